@@ -1,0 +1,1 @@
+"""Monitors regression models from the predictions and actuals logged in a SQL database."""

@@ -1,0 +1,7 @@
+"""How each alert is tuned."""
+
+from monitor.config.values import Section
+
+
+class Alerts(Section):
+    pass
