@@ -1,0 +1,105 @@
+"""Time columns: how each becomes an instant, and how a range of it can use an index."""
+
+from dataclasses import dataclass
+
+from monitor.instants import (
+    DAY,
+    EARLIEST,
+    HOUR,
+    LATEST,
+    to_datetime,
+    utc_offset,
+)
+from monitor.source.columns import NUMBERS, TIMES, Expression, Kind
+from monitor.source.dialects.base import EPOCH_SCALES, Dialect
+
+READABLE = TIMES | NUMBERS | {Kind.TEXT, Kind.DYNAMIC}
+_WIDEST_OFFSET = 14 * HOUR
+
+
+@dataclass(frozen=True)
+class Clock:
+    """All ranges are (start, end]."""
+
+    dialect: Dialect
+    column: Expression
+    zone: str
+    delay: str = ""
+    """SQL for microseconds to add to the column."""
+
+    @property
+    def instant(self) -> str:
+        return self._convert(self.column.sql)
+
+    def within(self, start: int, end: int) -> str:
+        """An exact condition that can use an index on the column."""
+        if self._is_plain or self.delay:
+            return self.exactly(start, end)
+        return f"({self._roughly(start, end)}) AND {self.exactly(start, end)}"
+
+    def exactly(self, start: int, end: int) -> str:
+        """The same condition, for queries that should use another index."""
+        if self._is_plain:
+            return self._between(start, end)
+        return f"{self.instant} BETWEEN {start + 1} AND {end}"
+
+    @property
+    def unreadable(self) -> str:
+        if self.column.kind not in TIMES:
+            return f"NOT coalesce({self.exactly(EARLIEST, LATEST)}, 1 = 0)"
+        first, last = (self.dialect.timestamp(end, self.column.kind) for end in (EARLIEST, LATEST))
+        column = self.column.sql
+        return f"{column} IS NULL OR {column} <= {first} OR {column} > {last}"
+
+    def oldest(self, origin: str) -> str:
+        """A query for the first readable instant."""
+        if self.column.kind not in TIMES or self.delay:
+            return (
+                f"SELECT min({self.instant}) FROM {origin} WHERE {self.exactly(EARLIEST, LATEST)}"
+            )
+        readable = self._between(EARLIEST, LATEST)
+        first = f"SELECT min({self.column.sql}) AS oldest FROM {origin} WHERE {readable}"
+        return f"SELECT {self._convert('oldest')} FROM ({first}) AS earliest"
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the column can be compared with an instant as it is."""
+        kind = self.column.kind
+        return not self.delay and (
+            kind is Kind.ZONED_TIME or (kind in TIMES and self.zone == "UTC")
+        )
+
+    def _convert(self, sql: str) -> str:
+        time = Expression(sql, self.column.kind)
+        if time.kind in NUMBERS:
+            instant = self.dialect.epoch_as_instant(time)
+        else:
+            instant = self.dialect.as_instant(time, self.zone)
+        return f"({instant} + {self.delay})" if self.delay else f"({instant})"
+
+    def _between(self, start: int, end: int) -> str:
+        after, until = (self.dialect.timestamp(edge, self.column.kind) for edge in (start, end))
+        return f"{self.column.sql} > {after} AND {self.column.sql} <= {until}"
+
+    def _roughly(self, start: int, end: int) -> str:
+        """Plain comparisons that select the range and a little more."""
+        column, kind = self.column.sql, self.column.kind
+        if kind in TIMES:
+            return self._between(start + min(self._offsets(start)), end + max(self._offsets(end)))
+        bounds: list[tuple[object, object]] = [
+            (max(start * divisor // times, least), (end // times + 1) * divisor)
+            for least, times, divisor in EPOCH_SCALES
+        ]
+        if kind is Kind.TEXT:
+            bounds = [(str(low), str(high)) for low, high in bounds]
+        if kind not in NUMBERS:  # text may carry any offset, so only its date can be relied on
+            days = (start - _WIDEST_OFFSET, end + _WIDEST_OFFSET + DAY)
+            first, last = (to_datetime(day).date().isoformat() for day in days)
+            bounds.append((first, last))
+        literal = self.dialect.literal
+        return " OR ".join(
+            f"{column} BETWEEN {literal(low)} AND {literal(high)}" for low, high in bounds
+        )
+
+    def _offsets(self, instant: int) -> list[int]:
+        return [utc_offset(instant + shift, self.zone) for shift in (-DAY, DAY)]

@@ -1,0 +1,169 @@
+"""Read-only transactions on the user's database, with a deadline on every query."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import URL
+from sqlalchemy.exc import SQLAlchemyError
+
+from monitor.config.values import describe_url
+from monitor.errors import QueryError, SourceError
+from monitor.redaction import redact
+from monitor.source.columns import Field, Kind
+from monitor.source.dialects import dialect_for
+from monitor.source.dialects.base import Driver
+from monitor.stats.table import Array
+
+BULK_READERS = 2
+# The server's own timeout is given a head start, as it leaves the connection usable.
+_GRACE_SECONDS = 0.5
+
+
+@dataclass
+class Usage:
+    """What one model has asked of its source."""
+
+    queries: int = 0
+    rows: int = 0
+    seconds: float = 0.0
+
+
+class Database:
+    """One source and its connections, shared by the models that read it."""
+
+    def __init__(self, url: URL, timeout: float = 60, connections: int = 4) -> None:
+        self.name = describe_url(url)
+        self.timeout = timeout
+        self.dialect = dialect_for(url)
+        self.engine = self.dialect.create_engine(
+            url, timeout, pool_size=connections, max_overflow=0, pool_timeout=10 * timeout
+        )
+        self.driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
+        self.bulk_readers = ThreadPoolExecutor(BULK_READERS, "read")
+        """Shared, so that many first reads at once take no more memory than one."""
+        self.closed = False
+        self._sessions: set[Session] = set()
+
+    @contextmanager
+    def transaction(self, usage: Usage | None = None, bulk: bool = False) -> Iterator["Session"]:
+        session = self._begin(usage or Usage(), bulk)
+        try:
+            yield session
+        finally:
+            self._end(session)
+
+    def close(self) -> None:
+        """Stop the queries that are running, and refuse new ones."""
+        self.closed = True
+        for session in list(self._sessions):
+            session.abort()
+        self.bulk_readers.shutdown(wait=False)
+        self.engine.dispose()
+
+    def _begin(self, usage: Usage, bulk: bool) -> "Session":
+        """Starting the transaction is the test of a pooled connection, as it has a deadline."""
+        while True:
+            try:
+                session = Session(self, self.engine.raw_connection(), usage)
+            except (SQLAlchemyError, self.driver_error) as error:
+                raise SourceError(f"cannot connect to {self.name}: {_reason(error)}") from None
+            reused = session.pooled.info.get("used", False)
+            session.pooled.info["used"] = True
+            self._sessions.add(session)
+            try:
+                with session.deadline():
+                    self.dialect.begin(session.driver, self.timeout, bulk)
+            except SourceError:
+                hung, session.aborted = session.aborted, True
+                self._end(session)
+                if hung or self.closed or not reused:
+                    raise
+            else:
+                return session
+
+    def _end(self, session: "Session") -> None:
+        try:
+            with session.deadline():
+                session.driver.rollback()
+        except SourceError:
+            session.aborted = True
+        self._sessions.discard(session)
+        if session.aborted:
+            session.pooled.invalidate()
+        session.pooled.close()
+
+
+class Session:
+    """One read-only transaction."""
+
+    def __init__(self, database: Database, pooled: Any, usage: Usage) -> None:
+        self.database, self.pooled, self.usage = database, pooled, usage
+        self.dialect = database.dialect
+        self.driver: Driver = pooled.driver_connection
+        self.aborted = False
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with self._query():
+            return [tuple(row) for row in self.dialect.execute(self.driver, sql).fetchall()]
+
+    def hourly_rows(self, sql: str) -> list[tuple[Any, ...]]:
+        with self._query():
+            return self.dialect.grouped_by_hour(self.driver, sql)
+
+    def columns(self, fields: Sequence[Field], origin: str) -> list[Array]:
+        with self._query():
+            columns = self.dialect.fetch(self.driver, fields, origin)
+        self.usage.rows += len(columns[0])
+        return columns
+
+    def describe(self, select: str) -> dict[str, Kind]:
+        with self._query():
+            return self.dialect.describe(self.driver, select)
+
+    def abort(self) -> None:
+        self.aborted = True
+        with suppress(OSError, self.database.driver_error):
+            self.dialect.abort(self.driver)
+
+    @contextmanager
+    def deadline(self) -> Iterator[None]:
+        database = self.database
+        if database.closed:
+            raise SourceError("the monitor is stopping")
+        watchdog = threading.Timer(database.timeout + _GRACE_SECONDS, self.abort)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            yield
+        except database.driver_error as error:
+            if database.closed:
+                raise SourceError("the monitor is stopping") from None
+            if self.aborted:
+                raise SourceError(
+                    f"{database.name} did not answer within query_timeout ({database.timeout:g}s)"
+                ) from None
+            if self.dialect.is_sql_mistake(error):
+                raise QueryError(_reason(error)) from None
+            raise SourceError(f"reading {database.name} failed: {_reason(error)}") from None
+        finally:
+            watchdog.cancel()
+
+    @contextmanager
+    def _query(self) -> Iterator[None]:
+        started = time.perf_counter()
+        try:
+            with self.deadline():
+                yield
+        finally:
+            self.usage.queries += 1
+            self.usage.seconds += time.perf_counter() - started
+
+
+def _reason(error: Exception) -> str:
+    """The first line; the others quote the SQL."""
+    return redact(str(getattr(error, "orig", None) or error).strip().partition("\n")[0])
