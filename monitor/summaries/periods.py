@@ -1,0 +1,38 @@
+"""Sets of hours as ranges of time, and back."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from monitor.instants import HOUR, hour_of
+from monitor.source.reader import Period
+from monitor.stats.table import Array
+
+
+def periods_of(hours: Iterable[int], until: int) -> list[Period]:
+    """Consecutive hours are joined, and the last one ends at `until` if that is sooner."""
+    periods: list[Period] = []
+    for hour in sorted(hours):
+        start = periods.pop()[0] if periods and periods[-1][1] == hour * HOUR else hour * HOUR
+        periods.append((start, min((hour + 1) * HOUR, until)))
+    return periods
+
+
+def hours_of(period: Period) -> range:
+    return range(hour_of(period[0] + 1), hour_of(period[1]) + 1)
+
+
+def ragged_start(start: int, end: int) -> Period:
+    """The part of (start, end] that is left when its whole hours are taken away."""
+    return start, min((hour_of(start) + 1) * HOUR, end)
+
+
+def within(times: Array, periods: Sequence[Period]) -> Array:
+    inside = np.zeros(len(times), bool)
+    for start, end in periods:
+        inside |= (times > start) & (times <= end)
+    return inside
+
+
+def hour_column(times: Array) -> Array:
+    return hour_of(times).astype(np.int32)
