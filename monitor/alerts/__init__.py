@@ -1,0 +1,1 @@
+"""When to wake someone, and how to reach them."""

@@ -1,0 +1,1 @@
+"""The long-running process: it schedules cycles and serves their results."""

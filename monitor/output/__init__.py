@@ -1,0 +1,1 @@
+"""Snapshots and flags as metrics, tables, JSON and CSV."""

@@ -1,0 +1,1 @@
+"""The status page, its API and the report."""

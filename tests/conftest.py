@@ -1,0 +1,25 @@
+import pytest
+
+from tests.support.postgresql import postgresql_server
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with postgresql_server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgresql_url(postgresql):
+    return postgresql.new_database()
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'log.db'}"
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request):
+    """An empty database of each kind."""
+    return request.getfixturevalue(f"{request.param}_url")
