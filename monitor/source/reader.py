@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from monitor.config.model import Model
 from monitor.instants import EARLIEST
+from monitor.source.columns import Expression, Kind
 from monitor.source.database import Session
 from monitor.source.decoding import Decoder, Wanted
 from monitor.source.sides import Side, build_sides
@@ -20,6 +21,7 @@ Cut = list[str]
 
 _SAMPLES_PER_BATCH = 100
 _MAX_BATCH_ROWS = 300_000
+_BUCKETS = 1_000_003
 
 
 class Checksum(NamedTuple):
@@ -49,6 +51,8 @@ class Selection:
     """With `low`, limits the ids to [low, high)."""
     has_other_rows: bool = True
     """False spares the search for rows outside the periods, where there are none."""
+    share: float = 1.0
+    """Below 1, only a sample of the ids, chosen by their hashes."""
 
 
 class Reader:
@@ -159,4 +163,10 @@ def _selected(side: Side, selection: Selection) -> str:
         tests += [f"{id} >= ({', '.join(low)})", f"NOT ({_lacks_id(side)})"]
     if high:
         tests.append(f"{id} < ({', '.join(high)})" + ("" if low else f" OR {_lacks_id(side)}"))
+    if selection.share < 1:
+        dialect = side.clock.dialect
+        texts = [Expression(f"({dialect.as_text(column)})", Kind.TEXT) for column in side.ids]
+        tests.append(
+            f"abs({dialect.digest(texts)} % {_BUCKETS}) < {selection.share * _BUCKETS:.0f}"
+        )
     return " AND ".join(f"({test})" for test in tests)
