@@ -1,0 +1,1 @@
+"""A simulated bookstore, for trying the monitor with nothing to set up."""
