@@ -13,9 +13,8 @@ from monitor.cycle.rebuild import Progress
 from monitor.cycle.run import run_cycle
 from monitor.snapshot.structure import Status
 from monitor.source.database import Database
+from monitor.state.leases import holding, lease_seconds
 from monitor.state.store import State, scratch_state
-
-_LEASE = instants.MINUTE
 
 
 @contextmanager
@@ -37,9 +36,8 @@ def one_cycle(
         cache = state.cache(name)
         head, _ = cache.open()
         is_later = head is None or head.at <= at
-        if is_later and at <= now and state.leases.take(name, _LEASE):
-            stack.callback(state.leases.release)
-        else:
+        lease = holding(state.leases, name, lease_seconds(settings.interval.seconds))
+        if not (is_later and at <= now and stack.enter_context(lease)):
             scratch = stack.enter_context(scratch_state())
             if is_later:
                 cache.copy_to(scratch.database)

@@ -1,6 +1,7 @@
 """The latest results, ready to serve."""
 
 import threading
+from collections.abc import Collection
 
 from prometheus_client import Metric, generate_latest
 
@@ -21,17 +22,37 @@ class Board:
 
     def __init__(self) -> None:
         self.statuses: dict[str, Status] = {}
-        self._sections: dict[tuple[str, str], Rendered] = {}
+        self._sections: dict[tuple[str | None, str], Rendered] = {}
         self._lock = threading.Lock()
 
-    def post(self, status: Status) -> None:
-        self.post_metrics(status.model, "status", families(status_samples(status)))
-        self.statuses[status.model] = status
+    def add(self, model: str) -> None:
+        self.statuses[model] = Status(model)
+        self.post(Status(model))
 
-    def post_metrics(self, model: str, section: str, metrics: list[Metric]) -> None:
+    def post(self, status: Status) -> None:
+        """What comes late for a model that has been removed is dropped."""
+        rendered = _render(families(status_samples(status)))
+        with self._lock:
+            if status.model in self.statuses:
+                self._sections[status.model, "status"] = rendered
+                self.statuses[status.model] = status
+
+    def post_metrics(self, model: str | None, section: str, metrics: list[Metric]) -> None:
+        """About one model, or about the whole daemon."""
         rendered = _render(metrics)
         with self._lock:
-            self._sections[model, section] = rendered
+            if model is None or model in self.statuses:
+                self._sections[model, section] = rendered
+
+    def keep_only(self, models: Collection[str]) -> None:
+        with self._lock:
+            for model in self.statuses.keys() - models:
+                del self.statuses[model]
+            self._sections = {
+                (model, section): rendered
+                for (model, section), rendered in self._sections.items()
+                if model is None or model in models
+            }
 
     def exposition(self) -> bytes:
         with self._lock:

@@ -1,80 +1,100 @@
-"""Starts the scheduler and the server, and stops them on a signal."""
+"""Starts the daemon, and reloads or stops it on a signal."""
 
 import logging
+import os
+import queue
 import signal
 import threading
-from datetime import UTC, datetime
+import time
+from collections.abc import Callable
 from pathlib import Path
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.schedulers.background import BackgroundScheduler
-from waitress.server import create_server
-
-from monitor.alerts.service import AlertService
-from monitor.analysis.service import AnalysisService
-from monitor.config.load import load_settings
-from monitor.daemon.board import Board
-from monitor.daemon.server import create_app
-from monitor.daemon.worker import Worker
-from monitor.errors import MonitorError
-from monitor.source.database import Database
-from monitor.state.store import open_state
+from monitor.daemon import systemd
+from monitor.daemon.configuration import Configuration
+from monitor.daemon.logs import configure_logging
+from monitor.daemon.runtime import Runtime
+from monitor.daemon.server import listen, start_server
+from monitor.errors import StateError
 
 log = logging.getLogger(__name__)
 
+START_SECONDS = 5
+"""The longest that a state that hangs keeps /metrics from answering."""
+STOP_SECONDS = 5
+SECRETS_SECONDS = 10
 
-def serve(config: Path) -> None:
+
+def serve(config: Path, log_format: str = "text") -> None:
     """Runs until SIGTERM or SIGINT. Call it from the main thread."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("monitor").setLevel(logging.INFO)
-    settings, board, stopping = load_settings(config), Board(), threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
-    databases = {
-        url: Database(url, settings.query_timeout.seconds, settings.max_connections)
-        for url in set(map(settings.source_of, settings.models))
-    }
-    with open_state(settings.state) as state:
-        alerts, analysis = AlertService(state), AnalysisService(state)
-        workers = [
-            Worker(
-                name, settings, databases[settings.source_of(name)], state, board, alerts, analysis
-            )
-            for name in settings.models
-        ]
-        for worker in workers:
-            worker.serve_stored()
-        try:
-            server = create_server(
-                create_app(lambda: settings, board, state), listen=str(settings.listen)
-            )
-        except (OSError, ValueError) as error:
-            raise MonitorError(f"cannot listen on {settings.listen}: {error}") from None
-        threading.Thread(target=server.run, daemon=True).start()
+    configure_logging(log_format)
+    signals: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signals.put(received))
+    configuration = Configuration(config)
+    listener = listen(configuration.settings.listen)
+    runtime = Runtime(configuration)
+    try:
+        _open_state(runtime)
+        runtime.start()
+        start_server(runtime, listener)
+        log.info("serving on http://%s", runtime.settings.listen)
+        systemd.notify("READY=1")
+        _supervise(runtime, signals)
+    finally:
+        _stop(runtime)
 
-        def deliver() -> None:
-            led = [worker.name for worker in workers if worker.is_leader]
-            board.post_metrics("", "delivery", alerts.deliver(settings, led))
 
-        scheduler = BackgroundScheduler(
-            timezone=UTC,
-            executors={
-                "default": ThreadPoolExecutor(len(workers) + 1),
-                "analysis": ThreadPoolExecutor(1),
-            },
-            job_defaults={"misfire_grace_time": None},
-        )
-        seconds = settings.interval.seconds
-        for worker in workers:
-            scheduler.add_job(
-                worker.cycle, "interval", seconds=seconds, next_run_time=datetime.now(UTC)
-            )
-            scheduler.add_job(worker.analyse, "interval", seconds=seconds, executor="analysis")
-        scheduler.add_job(deliver, "interval", seconds=min(seconds, 5))
-        scheduler.start()
-        log.info("serving on http://%s", settings.listen)
-        stopping.wait()
-        for database in databases.values():
-            database.close()
-        scheduler.shutdown()
-        state.leases.release()
+def _open_state(runtime: Runtime) -> None:
+    """A server that is down may come up, but a file that cannot be opened is a mistake."""
+    _finishes(runtime.open_state, START_SECONDS)
+    error = runtime.leadership.task.error
+    if error and (runtime.state.database.file or runtime.leadership.refusal):
+        raise StateError(error)
+
+
+def _supervise(runtime: Runtime, signals: queue.SimpleQueue[int]) -> None:
+    configuration, reread_at = runtime.configuration, time.monotonic()
+    while (received := _next_signal(signals)) not in (signal.SIGTERM, signal.SIGINT):
+        if runtime.leadership.refusal:
+            raise runtime.leadership.refusal
+        if received == signal.SIGHUP:
+            _reload(runtime)
+        elif time.monotonic() - reread_at > min(runtime.settings.interval.seconds, SECRETS_SECONDS):
+            reread_at = time.monotonic()
+            if configuration.reread_secrets():
+                log.info("a secret has changed")
+                runtime.apply(configuration.settings)
+        runtime.follow_the_clock()
+
+
+def _next_signal(signals: queue.SimpleQueue[int]) -> int | None:
+    try:
+        return signals.get(timeout=0.5)
+    except queue.Empty:
+        return None
+
+
+def _reload(runtime: Runtime) -> None:
+    systemd.notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+    configuration = runtime.configuration
+    configuration.reloading.error = None  # whoever asks again is told again
+    if configuration.reload():
+        runtime.apply(configuration.settings)
+    if configuration.reloading.is_up:
+        log.info("reloaded the configuration")
+    systemd.notify("READY=1")
+
+
+def _stop(runtime: Runtime) -> None:
+    """Every write is a transaction, so work that does not end in time can just be dropped."""
+    systemd.notify("STOPPING=1")
+    if not _finishes(runtime.stop, STOP_SECONDS):
+        log.warning("stopping without the jobs that are still running")
+        os._exit(1 if runtime.leadership.refusal else 0)
+
+
+def _finishes(work: Callable[[], None], seconds: float) -> bool:
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return not thread.is_alive()

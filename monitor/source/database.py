@@ -1,19 +1,21 @@
 """Read-only transactions on the user's database, with a deadline on every query."""
 
+import copy
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import URL
+from sqlalchemy import URL, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from monitor.config.values import describe_url
+from monitor.deadlines import deadline
 from monitor.errors import QueryError, SourceError
-from monitor.redaction import redact
+from monitor.redaction import reason_of
 from monitor.source.columns import Field, Kind
 from monitor.source.dialects import dialect_for
 from monitor.source.dialects.base import Driver
@@ -46,8 +48,21 @@ class Database:
         self.driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
         self.bulk_readers = ThreadPoolExecutor(BULK_READERS, "read")
         """Shared, so that many first reads at once take no more memory than one."""
-        self.closed = False
+        self._spare_reader = ThreadPoolExecutor(1, "read-apart")
+        self._closed = threading.Event()
         self._sessions: set[Session] = set()
+        self._connecting = threading.local()
+        event.listen(self.engine, "connect", self._limit_greeting, insert=True)
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
+    def apart(self) -> "Database":
+        """The same connections, for a model that hangs and must not hold up others' first reads."""
+        twin = copy.copy(self)
+        twin.bulk_readers = self._spare_reader
+        return twin
 
     @contextmanager
     def transaction(self, usage: Usage | None = None, bulk: bool = False) -> Iterator["Session"]:
@@ -59,19 +74,37 @@ class Database:
 
     def close(self) -> None:
         """Stop the queries that are running, and refuse new ones."""
-        self.closed = True
+        self._closed.set()
         for session in list(self._sessions):
             session.abort()
         self.bulk_readers.shutdown(wait=False)
+        self._spare_reader.shutdown(wait=False)
         self.engine.dispose()
+
+    def cut(self, driver: Driver) -> None:
+        with suppress(OSError, self.driver_error):
+            self.dialect.abort(driver)
+
+    def _connect(self) -> Any:
+        if self.closed:
+            raise SourceError("the monitor is stopping")
+        try:
+            with ExitStack() as self._connecting.deadlines:
+                return self.engine.raw_connection()
+        except (SQLAlchemyError, self.driver_error) as error:
+            raise SourceError(f"cannot connect to {self.name}: {reason_of(error)}") from None
+        finally:
+            del self._connecting.deadlines
+
+    def _limit_greeting(self, driver: Driver, _record: object) -> None:
+        """SQLAlchemy queries a new connection, which hangs at a pooler whose server is down."""
+        if deadlines := getattr(self._connecting, "deadlines", None):
+            deadlines.enter_context(deadline(self.timeout, lambda: self.cut(driver)))
 
     def _begin(self, usage: Usage, bulk: bool) -> "Session":
         """Starting the transaction is the test of a pooled connection, as it has a deadline."""
         while True:
-            try:
-                session = Session(self, self.engine.raw_connection(), usage)
-            except (SQLAlchemyError, self.driver_error) as error:
-                raise SourceError(f"cannot connect to {self.name}: {_reason(error)}") from None
+            session = Session(self, self._connect(), usage)
             reused = session.pooled.info.get("used", False)
             session.pooled.info["used"] = True
             self._sessions.add(session)
@@ -127,19 +160,16 @@ class Session:
 
     def abort(self) -> None:
         self.aborted = True
-        with suppress(OSError, self.database.driver_error):
-            self.dialect.abort(self.driver)
+        self.database.cut(self.driver)
 
     @contextmanager
     def deadline(self) -> Iterator[None]:
         database = self.database
         if database.closed:
             raise SourceError("the monitor is stopping")
-        watchdog = threading.Timer(database.timeout + _GRACE_SECONDS, self.abort)
-        watchdog.daemon = True
-        watchdog.start()
         try:
-            yield
+            with deadline(database.timeout + _GRACE_SECONDS, self.abort):
+                yield
         except database.driver_error as error:
             if database.closed:
                 raise SourceError("the monitor is stopping") from None
@@ -148,10 +178,8 @@ class Session:
                     f"{database.name} did not answer within query_timeout ({database.timeout:g}s)"
                 ) from None
             if self.dialect.is_sql_mistake(error):
-                raise QueryError(_reason(error)) from None
-            raise SourceError(f"reading {database.name} failed: {_reason(error)}") from None
-        finally:
-            watchdog.cancel()
+                raise QueryError(reason_of(error)) from None
+            raise SourceError(f"reading {database.name} failed: {reason_of(error)}") from None
 
     @contextmanager
     def _query(self) -> Iterator[None]:
@@ -162,8 +190,3 @@ class Session:
         finally:
             self.usage.queries += 1
             self.usage.seconds += time.perf_counter() - started
-
-
-def _reason(error: Exception) -> str:
-    """The first line; the others quote the SQL."""
-    return redact(str(getattr(error, "orig", None) or error).strip().partition("\n")[0])

@@ -18,6 +18,10 @@ MIGRATIONS = (
 _MIGRATION_LOCK = 0x6D6F6E69746F72
 
 
+class NewerStateError(StateError):
+    """Waiting cannot help."""
+
+
 def revisions() -> list[str]:
     """From the file names, since importing Alembic would slow every start."""
     return sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -33,6 +37,7 @@ def migrate(database: StateDatabase) -> None:
     with database.writing() as connection:
         if not database.file:  # of several that start at once, one migrates
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        _revision(connection, database)  # that one may have been newer
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
@@ -43,7 +48,7 @@ def _revision(connection: Connection, database: StateDatabase) -> str | None:
         return None
     revision = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
     if revision is not None and revision not in revisions():
-        raise StateError(
+        raise NewerStateError(
             f"the state at {database.name} was written by a newer model-monitor (schema {revision};"
             f" this one knows up to {revisions()[-1]}); upgrade the program"
         )

@@ -11,12 +11,14 @@ from monitor.state.cache import Cache
 from monitor.state.connection import StateDatabase
 from monitor.state.leases import leases_on
 from monitor.state.migrate import migrate
+from monitor.state.statuses import StatusStore
 
 
 class State:
     def __init__(self, url: URL) -> None:
         self.database = StateDatabase(url)
         self.baselines = BaselineStore(self.database)
+        self.statuses = StatusStore(self.database)
         self.leases = leases_on(self.database)
 
     def cache(self, model: str) -> Cache:
