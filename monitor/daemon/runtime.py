@@ -2,8 +2,7 @@
 
 import logging
 import time
-from collections.abc import Hashable
-from contextlib import suppress
+from collections.abc import Hashable, Iterator
 
 from sqlalchemy import URL
 
@@ -20,7 +19,6 @@ from monitor.daemon.tasks import Task
 from monitor.daemon.turns import Source, Turns
 from monitor.daemon.vitals import process_vitals, vitals
 from monitor.daemon.worker import Assignment, Shared, Worker
-from monitor.errors import StateError
 from monitor.output.metrics import Sample
 from monitor.state.leases import RENEWALS_PER_LEASE, lease_seconds
 from monitor.state.store import State
@@ -53,8 +51,8 @@ class Runtime:
 
     def open_state(self) -> None:
         self._renew_leases()
-        with suppress(StateError):  # the cycles report it
-            for worker in self._workers.values() if self.leadership.has_opened_state else ():
+        if self.leadership.has_opened_state:
+            for worker in self._workers.values():
                 worker.serve_stored()
 
     def start(self) -> None:
@@ -120,13 +118,13 @@ class Runtime:
         self._beat_at = time.monotonic()
         systemd.feed_watchdog()
 
-    def _samples(self) -> list[Sample]:
-        tasks = [self.leadership.task, self._delivering, self._pruning]
-        tasks += [self.configuration.reloading, self.configuration.rereading]
-        return [
-            *(sample for task in tasks for sample in task.samples()),
-            *(("leader", {"model": name}, self.leadership.leads(name)) for name in self._workers),
-        ]
+    def _samples(self) -> Iterator[Sample]:
+        configuring = self.configuration.reloading, self.configuration.rereading
+        for task in (self.leadership.task, self._delivering, self._pruning, *configuring):
+            yield from task.samples()
+        for name in self._workers:
+            yield "leader", {"model": name}, self.leadership.leads(name)
+            yield "interval_seconds", {"model": name}, self.settings.interval.seconds
 
     def _renew_leases(self) -> None:
         seconds = lease_seconds(self.settings.interval.seconds)

@@ -11,6 +11,7 @@ from monitor.output.metrics import Sample, families
 
 HELP = {
     "build_info": "Always 1, with the versions of the program and of Python",
+    "interval_seconds": "The configured time between cycles",
     "leader": "Whether this replica computes the model",
     "task_up": "Whether the last attempt at this task succeeded",
     "errors_total": "Attempts at this task that failed",

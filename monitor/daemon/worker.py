@@ -69,7 +69,10 @@ class Worker:
         shared.board.add(name)
 
     def serve_stored(self) -> None:
-        self._post(self._shared.state.statuses.of(self.name))
+        """The alerts too, or a restart would seem to resolve them."""
+        with suppress(StateError):  # the first cycle reports it
+            self._post(self._shared.state.statuses.of(self.name))
+        self._export(self.assignment)
 
     def cycle(self) -> None:
         """Repeats if `is_due` is set meanwhile, since the schedule skips a job that is running."""
@@ -145,7 +148,7 @@ class Worker:
         with self._shared.turns.take(pulse), self._cycling.attempt():
             if error := self._shared.leadership.task.error:
                 raise StateError(error)
-            self.serve_stored()
+            self._post(self._shared.state.statuses.of(self.name))
         if error := self._cycling.error:
             self._post_failure(error)
             self._report_failure(assignment.settings)
