@@ -17,7 +17,10 @@ ABSENT, BELOW, ABOVE, UNSEEN, FIRST_INSIDE = range(5)
 NUMERIC_BINS = 20
 CATEGORY_BINS = 30
 """The most frequent categories have a bin each, and the rest share one."""
+MAX_CATEGORIES = 100_000
 EVERY_VERSION = ""
+_BOOLEANS = (("true", "True", "TRUE", "t", "1"), ("false", "False", "FALSE", "f", "0"))
+_ANY_BOOLEAN = {spelling for spellings in _BOOLEANS for spelling in spellings}
 
 
 class NumericFeature(Struct, frozen=True, tag="numeric", tag_field="kind"):
@@ -28,20 +31,31 @@ class NumericFeature(Struct, frozen=True, tag="numeric", tag_field="kind"):
     counts: list[int]
     means: list[float]
     missing: int
+    float32: bool = False
+    """The model saw its values rounded to 32 bits, so requests are compared at that precision."""
 
     def bins(self, values: Array) -> Array:
-        found = np.full(len(values), FIRST_INSIDE, np.int8)
-        for edge in self.edges:  # for so few edges, faster than a binary search
-            found += values >= edge
-        found[(values < self.low) & (values != _as_float32(self.low))] = BELOW
-        found[(values > self.high) & (values != _as_float32(self.high))] = ABOVE
+        with np.errstate(over="ignore"):
+            values = values.astype(np.float32 if self.float32 else float, copy=False)
+            found = np.full(len(values), FIRST_INSIDE, np.int8)
+            for edge in self.edges:  # for so few edges, faster than a binary search
+                found += values >= edge
+            found[(values < self.low) & ~np.isin(values, _logged_as(self.low))] = BELOW
+            found[(values > self.high) & ~np.isin(values, _logged_as(self.high))] = ABOVE
         found[np.isnan(values)] = ABSENT
         return found
 
 
-def _as_float32(bound: float) -> float:
+def _float32_forms(number: float) -> tuple[float, float]:
+    """Rounded to 32 bits, as that prints (0.1) and as it widens again (0.10000000149...)."""
+    with np.errstate(over="ignore"):
+        rounded = np.float32(number)
+    return float(str(rounded)), float(rounded)
+
+
+def _logged_as(bound: float) -> tuple[float, ...]:
     """What a fractional bound turns into when it is logged in a 32-bit column."""
-    return bound if bound == int(bound) else float(np.float32(bound))
+    return () if bound == int(bound) else _float32_forms(bound)
 
 
 class CategoricalFeature(Struct, frozen=True, tag="categorical", tag_field="kind", dict=True):
@@ -55,9 +69,14 @@ class CategoricalFeature(Struct, frozen=True, tag="categorical", tag_field="kind
             name: FIRST_INSIDE + min(rank, CATEGORY_BINS)
             for rank, name in enumerate(self.categories)
         }
-        for word, digit in (("true", "1"), ("false", "0")):  # booleans logged as numbers
-            if word in bins:
-                bins.setdefault(digit, bins[word])
+        for spellings in _BOOLEANS if self.categories.keys() <= _ANY_BOOLEAN else ():
+            if known := [bins[name] for name in spellings if name in bins]:
+                bins = dict.fromkeys(spellings, known[0]) | bins
+        # A CSV file cannot tell the text 3.0 from the number, nor empty text from NULL.
+        for name in filter(str.isdecimal, self.categories):
+            bins.setdefault(f"{name}.0", bins[name])
+        if self.missing:
+            bins.setdefault("", ABSENT)
         return bins | {None: ABSENT}
 
     def bins(self, labels: Labels) -> Array:
@@ -100,26 +119,53 @@ def is_breach(bins: Array) -> Array:
 
 def describe_numbers(values: Array) -> NumericFeature:
     """Of a column with at least one finite value; the others count as missing."""
-    known = values[np.isfinite(values)].astype(float)
-    low, ranks = known.min(), np.arange(1, NUMERIC_BINS) / NUMERIC_BINS
-    edges = np.unique(np.quantile(known, ranks, method="inverted_cdf"))
-    # Without an edge just above it, a frequent minimum would hide the rest of its bin.
-    above_low = known[known > low].min(initial=np.inf)
-    edges = np.unique(np.where(edges == low, above_low, edges))
-    edges = edges[np.isfinite(edges)]
+    known = values[np.isfinite(values)].astype(float, copy=False)
+    edges = _edges(known)
     bins = np.searchsorted(edges, known, side="right")
     counts = np.bincount(bins)
+    marks = [float(known.min()), *edges.tolist(), float(known.max())]
+    if float32 := values.dtype == np.float32 or _were_float32(marks):
+        marks = [_float32_forms(mark)[0] for mark in marks]
     return NumericFeature(
-        low=float(low),
-        high=float(known.max()),
-        edges=edges.tolist(),
+        low=marks[0],
+        high=marks[-1],
+        edges=marks[1:-1],
         counts=counts.tolist(),
         means=np.bincount(bins, known / counts[bins]).tolist(),
         missing=len(values) - len(known),
+        float32=float32,
     )
+
+
+def _edges(known: Array) -> Array:
+    low, ranks = known.min(), np.arange(1, NUMERIC_BINS) / NUMERIC_BINS
+    edges = np.unique(np.quantile(known, ranks, method="inverted_cdf"))
+    # Without an edge just above it, a frequent minimum would hide the rest of its bin.
+    above_low = known.min(where=known > low, initial=np.inf)
+    edges = np.unique(np.where(edges == low, above_low, edges))
+    finite: Array = edges[np.isfinite(edges)]
+    return finite
+
+
+def _were_float32(numbers: list[float]) -> bool:
+    """Text and double columns keep no type, but long fractions that all fit 32 bits show it."""
+    is_long = any(not each.is_integer() and float(f"{each:.7g}") != each for each in numbers)
+    return is_long and all(each in _float32_forms(each) for each in numbers)
 
 
 def describe_categories(counts: Mapping[str | None, int]) -> CategoricalFeature:
     known = [(name, count) for name, count in counts.items() if name is not None]
     ranked = sorted(known, key=lambda item: (-item[1], item[0]))
     return CategoricalFeature(dict(ranked), missing=counts.get(None, 0))
+
+
+def holdout_error(errors: Array) -> HoldoutError:
+    """Of at least one error."""
+    size = np.abs(errors)
+    scale = float(size.max()) or 1.0  # so that squares cannot overflow
+    return HoldoutError(
+        count=len(errors),
+        mae=float(np.mean(size / scale)) * scale,
+        rmse=float(np.sqrt(np.mean((size / scale) ** 2))) * scale,
+        bias=float(np.mean(errors / scale)) * scale,
+    )
