@@ -7,23 +7,17 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-import duckdb
+import numpy as np
 
-from monitor.baselines.frames import (
-    Connection,
-    FrameRows,
-    literal_path,
-    missing_column,
-    positions,
-    quoted,
-    workspace,
-)
+from monitor.baselines.csv_table import load_csv
+from monitor.baselines.frames import PLAIN_NUMBER, Connection, FrameRows, workspace
 from monitor.errors import ConfigError
+from monitor.stats.table import Array
 
-_HEADER_WITHIN = 50
 _GAPS = r" \x{a0}\x{202f}\x{2019}''"
 _THOUSANDS = {".": f"[,{_GAPS}]", ",": f"[.{_GAPS}]"}
 """By decimal mark."""
+_TOTAL = re.compile(r"total|\bsum", re.IGNORECASE)
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0{1,2}")
 
 
@@ -41,6 +35,14 @@ class DelimitedRows(FrameRows):
         self._decimal = decimal
         self._evidence = cache(self._weigh_marks)
 
+    def numbers(self, name: str) -> Array:
+        numbers = super().numbers(name)
+        above = numbers[:-1][np.isfinite(numbers[:-1])]
+        is_sum = np.count_nonzero(above) > 1 and np.isclose(numbers[-1], above.sum(), 1e-4, 0)
+        if is_sum and numbers[-1] > above.max() and self._ends_with_summary():
+            raise ConfigError(f"{self.origin}: the last row holds the total of {name}; remove it")
+        return numbers
+
     def labels(self, name: str) -> Counter[str | None]:
         """Undoes how programs write booleans (True) and whole numbers (3.0)."""
         counts, spelt = super().labels(name), Counter[str | None]()
@@ -50,11 +52,19 @@ class DelimitedRows(FrameRows):
             spelt[whole[1] if whole else text.lower() if text and is_boolean else text] += count
         return spelt
 
+    def _ends_with_summary(self) -> bool:
+        [row] = self._select(f"* FROM training OFFSET {self.count() - 1}")
+        return any(cell is None or _TOTAL.search(cell) for cell in row)
+
     def _parsed(self, name: str) -> str:
         column, mark = self._column(name), self._decimal or self._mark(name)
         digits = f"regexp_replace({column}, '{_THOUSANDS[mark]}', '', 'g')"
         number = f"translate({digits}, '{mark}−', '.-')::DOUBLE"
-        return f"CASE WHEN {_is_number(column, mark)} THEN {number} END"
+        is_plain = f"regexp_full_match({column}, '{PLAIN_NUMBER}')" if mark == "." else "false"
+        return (
+            f"CASE WHEN {is_plain} THEN {column}::DOUBLE"  # the same, but quicker
+            f" WHEN {_is_number(column, mark)} THEN {number} END"
+        )
 
     def _mark(self, name: str) -> str:
         """The column's own numbers settle the decimal mark, or else those of the other columns."""
@@ -85,39 +95,7 @@ class DelimitedRows(FrameRows):
 def open_delimited(
     path: Path, names: Sequence[str], decimal: str | None, encoding: str
 ) -> Iterator[DelimitedRows]:
-    """`names` are the columns that may be asked for, by which the header row is recognised."""
+    """`names` are the columns that may be asked for."""
     with workspace(path.name) as connection:
-        try:
-            header = _load(connection, path, names, encoding)
-        except duckdb.InvalidInputException as error:
-            raise ConfigError(f"cannot read {path.name}: {str(error).splitlines()[0]}") from None
+        header = load_csv(connection, path, names, encoding)
         yield DelimitedRows(connection, path.name, header, decimal)
-
-
-def _load(connection: Connection, path: Path, names: Sequence[str], encoding: str) -> list[str]:
-    file = connection.read_csv(
-        literal_path(path),
-        header=False,
-        all_varchar=True,
-        comment="",
-        encoding=encoding,
-        hive_partitioning=False,
-    )
-    top = [[cell or "" for cell in row] for row in file.limit(_HEADER_WITHIN).fetchall()]
-    if not top:
-        raise ConfigError(f"{path.name} is empty")
-    header = max(top, key=lambda row: sum(bool(positions(name, row)) for name in names))
-    if not any(positions(name, header) for name in names):
-        raise missing_column(path.name, names[0], header)
-    cells = [quoted(column) for column in file.columns]
-    values = [
-        f"nullif(trim({cell}), '') AS {cell}" if title != title.strip() else cell
-        for cell, title in zip(cells, header, strict=True)
-    ]
-    file.to_view("file")
-    connection.execute(
-        f"CREATE TABLE training AS SELECT {', '.join(values)}"
-        f" FROM (FROM file OFFSET {top.index(header) + 1})"
-        f" WHERE trim(concat({', '.join(cells)})) <> ''"
-    )
-    return header

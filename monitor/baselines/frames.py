@@ -33,7 +33,7 @@ def workspace(origin: str) -> Iterator[Connection]:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "memory_limit": "400MB",
+            "memory_limit": "200MB",
             "temp_directory": folder,
             "threads": 2,
         }
@@ -44,11 +44,6 @@ def workspace(origin: str) -> Iterator[Connection]:
             except duckdb.Error as error:
                 reason = str(error).partition("\n")[0].partition("Error: ")[2]
                 raise ConfigError(f"cannot read {origin}: {reason}") from None
-
-
-def literal_path(path: Path) -> str:
-    """DuckDB would take some names for patterns or addresses."""
-    return glob.escape(str(path.absolute()))
 
 
 def quoted(name: str) -> str:
@@ -153,7 +148,7 @@ def open_frame(frame: Any) -> Iterator[FrameRows]:
 @contextmanager
 def open_parquet(path: Path) -> Iterator[FrameRows]:
     """A file, or a folder of parts as Spark and Arrow write them."""
-    pattern = literal_path(path) + ("/**/*.parquet" if path.is_dir() else "")
+    pattern = glob.escape(str(path.absolute())) + ("/**/*.parquet" if path.is_dir() else "")
     with workspace(path.name) as connection:
         connection.read_parquet(pattern, hive_partitioning=path.is_dir()).to_view("training")
         yield FrameRows(connection, path.name)

@@ -57,6 +57,4 @@ def _open_file(
         return open_parquet(path)
     if suffix in (".xls", ".xlsx", ".ods", ".json", ".jsonl", ".pkl", ".feather", ".zip"):
         raise ConfigError(f"{path.name} is neither CSV nor Parquet; save it as one of these")
-    if not path.is_file():
-        raise ConfigError(f"{path} can be read only once; save the rows to a file first")
     return open_delimited(path, names, origin.decimal, origin.encoding)

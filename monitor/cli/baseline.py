@@ -45,13 +45,7 @@ def baseline() -> None:
 @click.option("--predicted", metavar="COLUMN", help="Where it is not called predictions.value.")
 @click.option("--actual", metavar="COLUMN", help="Where it is not called actuals.value.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of a CSV file.")
-@click.option(
-    "--encoding",
-    type=click.Choice(["utf-8", "utf-16", "latin-1"], case_sensitive=False),
-    default="utf-8",
-    show_default=True,
-    help="Of a CSV file.",
-)
+@click.option("--encoding", default="utf-8", help="Of a CSV file that is not in UTF-8.")
 @config_option
 def store(
     model: str,
