@@ -18,7 +18,7 @@ from monitor.summaries.store import days_of
 from monitor.summaries.summarise import summarise, summarise_edge
 
 _PERIODS_PER_QUERY = 40
-_MAX_ROUNDS = 4
+_MAX_ROUNDS = 5
 _CHECKSUMS = ("hour", "prediction_rows", "prediction_digest", "actual_rows", "actual_digest")
 
 
@@ -27,16 +27,18 @@ def refresh(
 ) -> dict[Period, Tables]:
     """Returns the summaries of the `edges`, which are read in the same query.
 
-    Within one snapshot this settles in two rounds. A source that changes while it is read may
+    Within one snapshot this settles in a few rounds. A source that changes while it is read may
     not; what is left is kept for the next cycle.
     """
     head, gathered = job.head, {edge: Accumulator() for edge in edges}
     head.listed_until = job.last_hour_to_list(job.hours())
     due = {hour for hour in (*changes, *head.stale, *_miscounted(job)) if hour >= head.first_hour}
+    listed: set[int] = set()
     for attempt in range(_MAX_ROUNDS):
         dependents = _reread(job, session, due, changes, {} if attempt else gathered)
-        head.listed_until = job.last_hour_to_list(job.hours())
-        due = dependents | cap_flags(job, days_of(due)) | (set(_miscounted(job)) - due)
+        listed_until, head.listed_until = head.listed_until, job.last_hour_to_list(job.hours())
+        listed |= {hour for hour in due if hour <= listed_until}
+        due = (dependents | cap_flags(job, days_of(due))) or set(_miscounted(job)) - listed
         if not due:
             break
     head.stale = due

@@ -1,16 +1,15 @@
 """Finds the hours whose rows have changed, by comparing checksums with the source."""
 
 import time
-from collections.abc import Iterator
 
 import numpy as np
 
 from monitor.cycle.job import Job
 from monitor.instants import HOUR
 from monitor.source.database import Session
-from monitor.source.reader import Checksum, Period
+from monitor.source.reader import Period
 from monitor.source.sides import Side
-from monitor.stats.table import Table
+from monitor.stats.table import Array, Groups, Table
 from monitor.summaries.head import HOURS_PER_DAY
 
 ALWAYS_VERIFIED_DAYS = 3
@@ -37,71 +36,76 @@ def days_to_verify(job: Job, budget: float | None) -> list[int]:
     return sorted(order[: max(affordable.sum(), len(recent) + 1)].tolist())
 
 
-def row_counts(hours: Table) -> np.ndarray:
-    counts: np.ndarray = hours["prediction_rows"] + hours["actual_rows"]
+def row_counts(hours: Table) -> Array:
+    counts: Array = hours["prediction_rows"] + hours["actual_rows"]
     return counts
 
 
 def find_changes(job: Job, session: Session, days: list[int], previous_hour: int) -> Changes:
     """Hours from `previous_hour` on are always compared; earlier ones if they are in `days`."""
-    head, hours, started = job.head, job.hours(), time.perf_counter()
+    head, stored, started = job.head, job.hours(), time.perf_counter()
     lively = max(min(previous_hour, head.last_hour - _LIVELY_HOURS + 1), head.first_hour)
-    settled = [
-        hour
-        for day in days
-        for hour in range(day * HOURS_PER_DAY, (day + 1) * HOURS_PER_DAY)
-        if head.first_hour <= hour < lively
+    settled = np.arange(head.first_hour, lively)
+    settled = settled[np.isin(settled // HOURS_PER_DAY, days)]
+    sides = [
+        _Comparison(job, session, side, stored, name)
+        for name, side in zip(("prediction", "actual"), job.reader.sides, strict=True)
     ]
-    changes: Changes = {}
-    for name, side in zip(("prediction", "actual"), job.reader.sides, strict=True):
-        columns = (hours[column].tolist() for column in ("hour", f"{name}_rows", f"{name}_digest"))
-        stored = {hour: Checksum.of(*row) for hour, *row in zip(*columns, strict=True)}
-        comparison = _Comparison(job, session, side, stored)
-        comparison.by_hour(range(lively, head.last_hour + 1))
-        for run in _runs(settled, stored, job.reader.dialect.checksum_rows):
-            comparison.in_total(run)
-        for hour, rows in comparison.changes.items():
-            changes[hour] = max(changes.get(hour, 0), 2 * rows)
+    for side in sides:
+        side.by_hour(range(lively, head.last_hour + 1))
+        for run in side.runs(settled):
+            side.in_total(run)
     head.verified |= dict.fromkeys(days, head.at)
-    checked = row_counts(hours)[np.isin(hours["hour"] // HOURS_PER_DAY, days)].sum()
+    checked = row_counts(stored)[np.isin(stored["hour"] // HOURS_PER_DAY, days)].sum()
     head.seconds_per_row = (time.perf_counter() - started) / max(int(checked), 1)
-    return changes
-
-
-def _runs(hours: list[int], stored: dict[int, Checksum], max_rows: int) -> Iterator[range]:
-    """Consecutive hours, in runs short enough for one query."""
-    start, rows = 0, 0
-    for at, hour in enumerate(hours):
-        rows += stored[hour].rows if hour in stored else 0
-        if at + 1 == len(hours) or hours[at + 1] != hour + 1 or rows >= max_rows:
-            yield range(hours[start], hour + 1)
-            start, rows = at + 1, 0
+    changed = np.flatnonzero(sides[0].differs | sides[1].differs)
+    rows = (sides[0].rows + sides[1].rows)[changed]
+    return dict(zip((head.first_hour + changed).tolist(), rows.tolist(), strict=True))
 
 
 class _Comparison:
-    """One side's stored checksums against the source's."""
+    """One side's checksums, with an element for each hour of the history."""
 
-    def __init__(self, job: Job, session: Session, side: Side, stored: dict[int, Checksum]) -> None:
-        self._job, self._session, self._side, self._expected = job, session, side, stored
-        self.changes: Changes = {}
+    def __init__(self, job: Job, session: Session, side: Side, stored: Table, name: str) -> None:
+        self._job, self._session, self._side = job, session, side
+        self.rows = self._spread(stored, f"{name}_rows")
+        self._digests = self._spread(stored, f"{name}_digest")
+        self.differs = np.zeros(len(self.rows), bool)
+
+    def runs(self, hours: Array) -> list[range]:
+        """Consecutive hours, in runs short enough for one query."""
+        rows = np.cumsum(self.rows[hours - self._job.head.first_hour])
+        query = rows // self._job.reader.dialect.checksum_rows
+        breaks = np.flatnonzero((np.diff(hours) > 1) | (np.diff(query) > 0)) + 1
+        return [range(run[0], run[-1] + 1) for run in np.split(hours, breaks) if len(run)]
 
     def by_hour(self, hours: range) -> None:
         found = self._job.reader.hourly_checksums(self._session, self._side, self._period(hours))
-        for hour in hours:
-            if (checksum := found.get(hour, Checksum())) != self._expected.get(hour, Checksum()):
-                self._expected[hour], self.changes[hour] = checksum, checksum.rows
+        span = self._span(hours)
+        rows, digests = self._spread(found, "rows")[span], self._spread(found, "digest")[span]
+        self.differs[span] = (rows != self.rows[span]) | (digests != self._digests[span])
+        self.rows[span], self._digests[span] = rows, digests
 
     def in_total(self, hours: range) -> None:
-        """One sum is far cheaper than one for each hour, and late rows are mostly recent."""
-        found = self._job.reader.checksum(self._session, self._side, self._period(hours))
-        recent = ALWAYS_VERIFIED_DAYS * HOURS_PER_DAY
-        for part in (hours[-recent:], hours[:-recent]):
-            if part and found != self._total(hours):
-                self.by_hour(part)
+        """One sum is cheaper than one for each hour, and changed rows are mostly recent.
 
-    def _total(self, hours: range) -> Checksum:
-        checksums = [self._expected[hour] for hour in hours if hour in self._expected]
-        return Checksum.of(sum(c.rows for c in checksums), sum(c.digest for c in checksums))
+        On a mismatch, ever longer runs are compared by hour, until the sum is explained.
+        """
+        found = self._job.reader.checksum(self._session, self._side, self._period(hours))
+        unexplained, length = hours, 2 * HOURS_PER_DAY
+        while unexplained and found != self._digests[self._span(hours)].sum():
+            self.by_hour(unexplained[-length:])
+            unexplained, length = unexplained[:-length], 4 * length
+
+    def _spread(self, table: Table, column: str) -> Array:
+        head = self._job.head
+        hours = Groups(table["hour"] - head.first_hour, head.last_hour - head.first_hour + 1)
+        return hours.sum(table[column])
+
+    def _span(self, hours: range) -> slice:
+        return slice(
+            hours.start - self._job.head.first_hour, hours.stop - self._job.head.first_hour
+        )
 
     def _period(self, hours: range) -> Period:
         return hours.start * HOUR, min(hours.stop * HOUR, self._job.head.at)

@@ -44,6 +44,7 @@ HELP = {
     "skipped_rows": "Rows in the window that cannot be scored",
     "overdue": "Ids past their deadline that have no actual and are not cancelled",
     "flags": "Flags that stand, over all of the history",
+    "unit_info": "The unit of the predicted value, and so of the errors",
     "notes": "Notes on what is pooled, dropped or unchecked; `model-monitor once` prints them",
     "data_problems": "Reasons why the data cannot support the figures",
     "last_prediction_timestamp_seconds": "Time of the newest prediction",
@@ -93,6 +94,7 @@ def status_samples(status: Status) -> Iterator[Sample]:
 
 def _snapshot_samples(snapshot: Snapshot, model: dict[str, str]) -> Iterator[Sample]:
     yield "overdue", model, snapshot.flags.get("overdue")
+    yield "unit_info", model | {"unit": snapshot.unit}, 1
     yield "notes", model, len(snapshot.notes)
     yield "data_problems", model, len(snapshot.problems)
     yield "last_prediction_timestamp_seconds", model, _seconds(snapshot.last_prediction)

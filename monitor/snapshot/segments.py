@@ -15,7 +15,7 @@ from monitor.stats.table import Table, group_table
 from monitor.summaries.vocabulary import MAX_VALUES, Vocabulary
 
 MAX_SERIES = 20_000
-SERIES_PER_SEGMENT = 7
+_SERIES_PER_CELL = 7.5  # its figures, and a phase for every other one at most
 _POOLED = -1
 
 Breakdown = list[tuple[Cohort, str, Table]]
@@ -37,7 +37,7 @@ def break_down(
         pooled = [_pool_rarest(cells, limit, vocabulary) for cells in windows]
         by_window = [_merged(cells, cohorts) for cells in pooled]
         rows = sum(cells.size for breakdown in by_window for _, _, cells in breakdown)
-        if rows * SERIES_PER_SEGMENT <= room or (limit == 1 and len(cohorts) == 1):
+        if rows * _SERIES_PER_CELL <= room or (limit == 1 and len(cohorts) == 1):
             break
         if len(cohorts) > 1:
             cohorts = cohorts[:1]

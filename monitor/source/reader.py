@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import numpy as np
 from msgspec import Struct
 
 from monitor.config.model import Model
@@ -13,6 +13,7 @@ from monitor.source.database import Session
 from monitor.source.decoding import Decoder, Wanted
 from monitor.source.sides import Side, build_sides
 from monitor.stats.rows import Rows
+from monitor.stats.table import Table
 
 Period = tuple[int, int]
 """The instants (start, end]."""
@@ -22,15 +23,6 @@ Cut = list[str]
 _SAMPLES_PER_BATCH = 100
 _MAX_BATCH_ROWS = 300_000
 _BUCKETS = 1_000_003
-
-
-class Checksum(NamedTuple):
-    rows: int = 0
-    digest: int = 0
-
-    @classmethod
-    def of(cls, rows: int, total: int | None) -> "Checksum":
-        return cls(int(rows), int(total or 0) % 2**64)
 
 
 class Extent(Struct, frozen=True):
@@ -80,19 +72,20 @@ class Reader:
         [(oldest, count)] = session.rows(f"SELECT ({side.clock.oldest(side.origin)}), ({timeless})")
         return Extent(None if oldest is None else int(oldest), count)
 
-    def checksum(self, session: Session, side: Side, period: Period) -> Checksum:
-        [row] = session.rows(
-            f"SELECT count(*), sum({side.digest}) FROM {side.origin}"
-            f" WHERE {side.clock.within(*period)}"
+    def checksum(self, session: Session, side: Side, period: Period) -> int:
+        [(total,)] = session.rows(
+            f"SELECT sum({side.digest}) FROM {side.origin} WHERE {side.clock.within(*period)}"
         )
-        return Checksum.of(*row)
+        return _wrapped(total or 0)
 
-    def hourly_checksums(self, session: Session, side: Side, period: Period) -> dict[int, Checksum]:
+    def hourly_checksums(self, session: Session, side: Side, period: Period) -> Table:
+        """The `hour`, `rows` and `digest` of each hour that has rows."""
         rows = session.hourly_rows(
             f"SELECT {self.dialect.hour_of(side.clock.instant)}, count(*), sum({side.digest})"
             f" FROM {side.origin} WHERE {side.clock.within(*period)} GROUP BY 1"
         )
-        return {int(hour): Checksum.of(count, total) for hour, count, total in rows}
+        found = np.array([(int(h), n, _wrapped(total)) for h, n, total in rows], np.int64)
+        return Table(zip(("hour", "rows", "digest"), found.reshape(-1, 3).T, strict=True))
 
     def cuts(self, session: Session, periods: Sequence[Period], weight: int = 1) -> list[Cut]:
         """Ids, from a random sample, that divide the periods' rows into batches.
@@ -140,6 +133,11 @@ class Reader:
             elsewhere = f"{side.clock.exactly(EARLIEST, selection.until)} AND NOT ({inside})"
         others = f"{side.origin} WHERE ({_columns(side)}) IN ({ids}) AND {elsewhere}"
         return f"(SELECT * FROM {own} UNION ALL SELECT * FROM {others}) AS selected"
+
+
+def _wrapped(total: int) -> int:
+    """As a sum of 64-bit integers wraps around in NumPy."""
+    return (int(total) + 2**63) % 2**64 - 2**63
 
 
 def _columns(side: Side) -> str:

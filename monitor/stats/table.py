@@ -26,7 +26,9 @@ class Table(dict[str, Array]):
 
     @property
     def size(self) -> int:
-        return len(next(iter(self.values()), ()))
+        for column in self.values():
+            return len(column)
+        return 0
 
     @property
     def nbytes(self) -> int:

@@ -49,6 +49,7 @@ class Assessment:
     ids: Table
     """Cases that have a prediction: `case`, `row` and `time` of the first, `deadline`,
     `cancelled`, `scored`, and when the actual `arrived` (or MISSING)."""
+    has_outlier_rule: bool
 
 
 def assess(rows: Rows, model: Model, baselines: Baselines, vocabulary: Vocabulary) -> Assessment:
@@ -66,9 +67,8 @@ def assess(rows: Rows, model: Model, baselines: Baselines, vocabulary: Vocabular
         placements += placed
     scored = _scored(rows, cases, dimensions[VERSION], kinds, model)
     cells = _cells(scored, cases, model)
-    return Assessment(
-        rows, cases, dimensions, kinds, placements, scored, cells, _ids(rows, cases, model)
-    )
+    ids, has_rule = _ids(rows, cases, model), model.outliers is not None
+    return Assessment(rows, cases, dimensions, kinds, placements, scored, cells, ids, has_rule)
 
 
 def _served_rows(rows: Rows, cases: Cases, baselines: Baselines) -> list[tuple[Baseline, Array]]:

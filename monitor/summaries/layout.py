@@ -57,6 +57,7 @@ LAYOUTS: Mapping[str, Layout] = {
     "errors": Layout(("version", "kind"), moments.merge),
     "segments": Layout(("version", "kind", "dimension", "value"), moments.merge),
     "magnitudes": Layout(("version", "kind", "bin")),  # n, by absolute error
+    "octaves": Layout(("dimension", "value", "bin")),  # only without an outliers rule
     "delays": Layout(("bin",)),  # n of ordinary outcomes, by hours from prediction to actual
     "outcomes": Layout(("home",)),  # ids answered, scored, and answered though cancelled
     "sample": Layout(merge=keep_sample, has_day_totals=False),
@@ -90,7 +91,7 @@ def merge_hours(name: str, parts: Sequence[Table]) -> Table:
 class Accumulator:
     """Adds up the summaries of batches that have no id in common."""
 
-    _LOOSE_BYTES = 8_000_000
+    _LOOSE_BYTES = 4_000_000
 
     def __init__(self) -> None:
         self._parts: dict[str, list[Table]] = {}

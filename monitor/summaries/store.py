@@ -43,15 +43,20 @@ class Summaries:
     def __init__(self, load: Load = nothing_stored) -> None:
         self.load = load
         self._pages: Pages = {}
+        self._joined: dict[str, tuple[Collection[int], Table]] = {}
         self.changes: Pages = {}
         """An empty table stands for a page to delete."""
 
     def hourly(self, name: str, first_hour: int, last_hour: int) -> Table:
         table = self.on_days(name, _day_range(first_hour, last_hour))
-        return table.take((table["hour"] >= first_hour) & (table["hour"] <= last_hour))
+        inside = (table["hour"] >= first_hour) & (table["hour"] <= last_hour)
+        return table if inside.all() else table.take(inside)
 
     def on_days(self, name: str, days: Collection[int]) -> Table:
-        return concat(self._get(name, days))
+        """The last result for each table is kept, as a cycle asks for the same days many times."""
+        if name not in self._joined or self._joined[name][0] != days:
+            self._joined[name] = days, concat(self._get(name, days))
+        return self._joined[name][1]
 
     def total(self, name: str, first_hour: int, last_hour: int, *more: Table) -> Table:
         """These hours and any further tables added up, from day totals where there are any."""
@@ -103,7 +108,7 @@ class Summaries:
 
     def saved(self, load: Load) -> None:
         """The changes are now part of what `load` returns, so memory can be given back."""
-        self.load, self._pages, self.changes = load, {}, {}
+        self.load, self._pages, self._joined, self.changes = load, {}, {}, {}
 
     def _get(self, part: str, days: Collection[int]) -> list[Table]:
         self.prefetch([part], days)
@@ -113,5 +118,6 @@ class Summaries:
         pages = {(name, day): table}
         if LAYOUTS[name].has_day_totals:
             pages[_total_part(name), day] = merge_hours(name, [table])
+        self._joined.pop(name, None)
         self._pages |= pages
         self.changes |= pages

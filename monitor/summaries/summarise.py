@@ -23,6 +23,7 @@ from monitor.summaries.layout import (
     Tables,
     keep_sample,
 )
+from monitor.summaries.octaves import octaves
 from monitor.summaries.periods import hour_column, within
 from monitor.summaries.vocabulary import OUTSIDE
 
@@ -42,6 +43,7 @@ def summarise(assessed: Assessment, periods: Sequence[Period], head: Head, links
         **_request_tables(assessed, periods),
         "outcomes": _outcomes(ids, settled, periods),
         "delays": _delays(scored),
+        "octaves": Table() if assessed.has_outlier_rule else octaves(assessed, scored, cells),
         "sample": _sample(assessed, scored),
         "traffic": _traffic(assessed, periods),
         "outlier": flag_rows.outliers(assessed, periods),
@@ -115,6 +117,7 @@ def hours_table(assessed: Assessment, periods: Sequence[Period], head: Head, lin
         first_deadline=homes.least(np.where(ids["cancelled"], NEVER, ids["deadline"])),
         # The ids whose actual arrived in this hour.
         arrivals=answered.sum(is_latest),
+        late=by_hour(ids["arrived"][ids["arrived"] > ids["deadline"]]).sizes,
         # Flags.
         outlier=by_hour(scored["arrived"][is_outlier]).sizes,
         out_of_range=breaches,
@@ -161,7 +164,8 @@ def _request_tables(assessed: Assessment, periods: Sequence[Period]) -> Tables:
         keys = Table(hour=hours[row], version=versions[row], bin=placed.bins[at])
         bins, histogram = group_table(keys, list(keys))
         numbers = np.zeros(len(at)) if isinstance(placed.values, Labels) else placed.values[at]
-        with np.errstate(all="ignore"):
+        numbers[np.isnan(numbers)] = 0
+        with np.errstate(over="ignore"):
             histogram.update(
                 feature=np.full(bins.count, placed.feature, np.int16),
                 n=bins.sizes,

@@ -26,7 +26,7 @@ class Dialect(ABC):
     """Whether all queries of one transaction see the same rows."""
     checksum_rows = 10_000_000
     """The most rows to checksum in one query, which should take a few seconds."""
-    batch_values = 2_000_000
+    batch_values = 1_000_000
     """About how many values to fetch at once, which bounds memory."""
 
     # Connections

@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ _HASHES = {
     Kind.ZONED_TIME: ("timestamp_hash_extended", " AT TIME ZONE 'UTC'", "'0002-03-04 05:06:07'"),
     Kind.UUID: ("uuid_hash_extended", "", "'ffffffff-0000-ffff-0000-fffffffffffe'"),
 }
+_FLOATS = (Kind.FLOAT, Kind.FLOAT32)
 _HASH_AS_TEXT = ("hashtextextended", '::text COLLATE "C"', "chr(1)")
 _NUMBER = r"^\s*[-+]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][-+]?\d{1,2})?\s*$"
 _DATE = r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
@@ -171,16 +173,17 @@ class PostgreSQL(Dialect):
     def digest(self, columns: Sequence[Expression]) -> str:
         """Each column's hash seeds the next, which is the cheapest way to combine them."""
         chain = "0"
-        for at, column in enumerate(columns):
+        for at, (column, following) in enumerate(zip_longest(columns, columns[1:])):
             function, cast, null = _HASHES.get(column.kind, _HASH_AS_TEXT)
-            value = f"coalesce({column.sql}{cast}, {null})"
-            if at == 0 and column.kind is Kind.INTEGER:
+            value, next_kind = f"coalesce({column.sql}{cast}, {null})", following and following.kind
+            if column.kind is Kind.INTEGER and at == 0:
                 chain = value
-            elif column.kind in (Kind.FLOAT, Kind.FLOAT32):
-                # Zero hashes to its seed, so (0, 1) and (1, 0) need telling apart.
-                chain = f"({function}({value}, {chain}) # {at + 1})"
+            elif column.kind is Kind.INTEGER and next_kind and next_kind not in NUMBERS:
+                chain = f"({chain} # {value})"  # the next hash mixes it in
             else:
                 chain = f"{function}({value}, {chain})"
+            if column.kind in _FLOATS and next_kind in _FLOATS:
+                chain = f"({chain} # {at})"  # zero hashes to its seed, so (0, 1) would equal (1, 0)
         return chain
 
 
