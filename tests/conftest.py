@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.mariadb import mariadb_server
 from tests.support.postgresql import postgresql_server
 
 
@@ -14,12 +15,23 @@ def postgresql_url(postgresql):
     return postgresql.new_database()
 
 
+@pytest.fixture(scope="session")
+def mariadb():
+    with mariadb_server() as server:
+        yield server
+
+
+@pytest.fixture
+def mariadb_url(mariadb):
+    return mariadb.new_database()
+
+
 @pytest.fixture
 def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path / 'log.db'}"
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", "postgresql", "mariadb"])
 def url(request):
     """An empty database of each kind."""
     return request.getfixturevalue(f"{request.param}_url")

@@ -52,6 +52,10 @@ def find_changes(job: Job, session: Session, days: list[int], previous_hour: int
         for name, side in zip(("prediction", "actual"), job.reader.sides, strict=True)
     ]
     for side in sides:
+        if job.reader.dialect.charges_for_scans:
+            for run in side.runs(np.append(settled, range(lively, head.last_hour + 1))):
+                side.by_hour(run)
+            continue
         side.by_hour(range(lively, head.last_hour + 1))
         for run in side.runs(settled):
             side.in_total(run)

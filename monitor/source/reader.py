@@ -131,7 +131,9 @@ class Reader:
         else:
             inside = _in_periods(side, selection.periods, indexed=False)
             elsewhere = f"{side.clock.exactly(EARLIEST, selection.until)} AND NOT ({inside})"
-        others = f"{side.origin} WHERE ({_columns(side)}) IN ({ids}) AND {elsewhere}"
+        # As a derived table, since MySQL would run a bare UNION again for every row.
+        among = f"({_columns(side)}) IN (SELECT * FROM ({ids}) AS ids)"
+        others = f"{side.origin} WHERE {among} AND {elsewhere}"
         return f"(SELECT * FROM {own} UNION ALL SELECT * FROM {others}) AS selected"
 
 
@@ -155,14 +157,14 @@ def _in_periods(side: Side, periods: Sequence[Period], indexed: bool = True) -> 
 
 def _selected(side: Side, selection: Selection) -> str:
     """Rows without an id go with the first batch."""
-    low, high, id = selection.low, selection.high, f"({_columns(side)})"
+    low, high, dialect = selection.low, selection.high, side.clock.dialect
+    id = dialect.row([column.sql for column in side.ids])
     tests = [_in_periods(side, selection.periods, indexed=not (low or high))]
     if low:
         tests += [f"{id} >= ({', '.join(low)})", f"NOT ({_lacks_id(side)})"]
     if high:
         tests.append(f"{id} < ({', '.join(high)})" + ("" if low else f" OR {_lacks_id(side)}"))
     if selection.share < 1:
-        dialect = side.clock.dialect
         texts = [Expression(f"({dialect.as_text(column)})", Kind.TEXT) for column in side.ids]
         tests.append(
             f"abs({dialect.digest(texts)} % {_BUCKETS}) < {selection.share * _BUCKETS:.0f}"

@@ -5,10 +5,17 @@ from sqlalchemy.exc import NoSuchModuleError
 
 from monitor.errors import ConfigError
 from monitor.source.dialects.base import Dialect
+from monitor.source.dialects.mysql import MySQL
 from monitor.source.dialects.postgresql import PostgreSQL
 from monitor.source.dialects.sqlite import SQLite
+from monitor.source.dialects.trino import Trino
 
-_DIALECTS: dict[str, type[Dialect]] = {"postgresql": PostgreSQL, "sqlite": SQLite}
+_DIALECTS: dict[str, type[Dialect]] = {
+    "mysql": MySQL,
+    "postgresql": PostgreSQL,
+    "sqlite": SQLite,
+    "trino": Trino,
+}
 
 
 def dialect_for(url: URL) -> Dialect:

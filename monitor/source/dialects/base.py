@@ -20,10 +20,20 @@ _CHUNK_ROWS = 10_000
 # Epoch numbers are told apart by size: seconds, milliseconds, microseconds, nanoseconds.
 EPOCH_SCALES = [(10**8, 10**6, 1), (10**11, 10**3, 1), (10**14, 1, 1), (10**17, 1, 10**3)]
 
+# What numbers and times look like when they are stored as text.
+NUMBER_PATTERN = "^ *[-+]?([0-9]{1,100}[.]?[0-9]{0,100}|[.][0-9]{1,100})([eE][-+]?[0-9]{1,2})? *$"
+DATE_PATTERN = "[12][0-9]{3}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])"
+TIME_PATTERN = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,9})?)?"
+OFFSET_PATTERN = " ?(Z|UTC|[-+](0[0-9]|1[0-4])(:?[0-5][0-9])?)"
+LOCAL_TIME_PATTERN = f"^{DATE_PATTERN}({TIME_PATTERN})?$"
+ZONED_TIME_PATTERN = f"^{DATE_PATTERN}{TIME_PATTERN}{OFFSET_PATTERN}$"
+
 
 class Dialect(ABC):
     has_snapshots = True
     """Whether all queries of one transaction see the same rows."""
+    charges_for_scans = False
+    """Whether few queries matter more than quick ones."""
     checksum_rows = 10_000_000
     """The most rows to checksum in one query, which should take a few seconds."""
     batch_values = 1_000_000
@@ -37,6 +47,12 @@ class Dialect(ABC):
     @abstractmethod
     def begin(self, driver: Driver, timeout: float, bulk: bool) -> None:
         """Start a read-only transaction whose queries the server stops after `timeout` seconds."""
+
+    def end(self, driver: Driver) -> None:
+        driver.rollback()
+
+    def driver_errors(self, engine: Engine) -> tuple[type[Exception], ...]:
+        return (engine.dialect.loaded_dbapi.Error,)
 
     @abstractmethod
     def abort(self, driver: Driver) -> None:
@@ -126,6 +142,10 @@ class Dialect(ABC):
     def refine_id(self, ask: Ask, origin: str, column: Expression) -> Expression:
         """The id column, with the kind that its values really have."""
         return column
+
+    def row(self, columns: Sequence[str]) -> str:
+        """The columns of an id, as one value to compare."""
+        return f"({', '.join(columns)})"
 
     def collation(self, ask: Ask, origin: str, text: str) -> str:
         return ""

@@ -10,7 +10,15 @@ import numpy as np
 from sqlalchemy import URL, Engine, create_engine
 
 from monitor.source.columns import NULL_BYTES, NUMBERS, Coder, Expression, Field, Kind
-from monitor.source.dialects.base import Ask, Dialect, Driver
+from monitor.source.dialects.base import (
+    DATE_PATTERN,
+    LOCAL_TIME_PATTERN,
+    NUMBER_PATTERN,
+    ZONED_TIME_PATTERN,
+    Ask,
+    Dialect,
+    Driver,
+)
 from monitor.stats.table import Array
 
 _KINDS = {
@@ -41,10 +49,6 @@ _HASHES = {
 }
 _FLOATS = (Kind.FLOAT, Kind.FLOAT32)
 _HASH_AS_TEXT = ("hashtextextended", '::text COLLATE "C"', "chr(1)")
-_NUMBER = r"^\s*[-+]?(\d{1,100}\.?\d{0,100}|\.\d{1,100})([eE][-+]?\d{1,2})?\s*$"
-_DATE = r"[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-_TIME = r"[ T]([01]\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
-_OFFSET = r" ?(Z|UTC|[-+](0\d|1[0-4])(:?[0-5]\d)?)"
 
 
 def connection_options(url: URL, timeout: float) -> dict[str, Any]:
@@ -134,7 +138,7 @@ class PostgreSQL(Dialect):
             case kind if kind in NUMBERS:
                 return f"{value.sql}::float8"
         text = f"{value.sql}::text"
-        return f"CASE WHEN {text} ~ '{_NUMBER}' THEN {text}::float8 END"
+        return f"CASE WHEN {text} ~ '{NUMBER_PATTERN}' THEN {text}::float8 END"
 
     def as_text(self, value: Expression) -> str:
         if value.kind is Kind.DECIMAL:
@@ -158,10 +162,10 @@ class PostgreSQL(Dialect):
         epoch = self.epoch_as_instant(Expression(text, Kind.TEXT))
         month_end = f"(left({text}, 8) || '01')::date + interval '1 month' - interval '1 day'"
         return (
-            f"CASE WHEN {text} !~ '^{_DATE}' THEN {epoch}"
+            f"CASE WHEN {text} !~ '^{DATE_PATTERN}' THEN {epoch}"
             f" WHEN substr({text}, 9, 2)::int > date_part('day', {month_end}) THEN NULL"
-            f" WHEN {text} ~ '^{_DATE}({_TIME})?$' THEN {local}"
-            f" WHEN {text} ~ '^{_DATE}{_TIME}{_OFFSET}$' THEN {zoned} END"
+            f" WHEN {text} ~ '{LOCAL_TIME_PATTERN}' THEN {local}"
+            f" WHEN {text} ~ '{ZONED_TIME_PATTERN}' THEN {zoned} END"
         )
 
     def collation(self, ask: Ask, origin: str, text: str) -> str:

@@ -3,6 +3,7 @@
 import marshal
 import sqlite3
 from collections.abc import Sequence
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from sqlalchemy import URL, Engine, QueuePool, create_engine
 from xxhash import xxh32_intdigest
 
 from monitor.errors import SourceError
-from monitor.instants import EARLIEST, LATEST, MINUTE, wall_clock_offset
+from monitor.instants import EARLIEST, LATEST, MINUTE, from_datetime, wall_clock_offset
 from monitor.source.columns import Expression, Kind
 from monitor.source.dialects.base import Ask, Dialect, Driver
 
@@ -26,10 +27,15 @@ def _number(text: str | bytes | None) -> float | None:
         return None
 
 
-def _to_utc(wall: int | None, zone: str) -> int | None:
-    if wall is None or not EARLIEST < wall < LATEST:
+def _instant(text: str, zone: str) -> int | None:
+    try:
+        moment = datetime.fromisoformat(text.strip().replace(" UTC", "Z"))
+    except (TypeError, ValueError):
         return None
-    return wall - _offset(wall - wall % (15 * MINUTE), zone)
+    instant = from_datetime(moment)
+    if moment.tzinfo or not EARLIEST < instant < LATEST:
+        return instant
+    return instant - _offset(instant - instant % (15 * MINUTE), zone)
 
 
 def _digest(*values: Any) -> int:
@@ -54,7 +60,7 @@ class SQLite(Dialect):
                 check_same_thread=False,
             )
             driver.create_function("monitor_number", 1, _number, deterministic=True)
-            driver.create_function("monitor_to_utc", 2, _to_utc, deterministic=True)
+            driver.create_function("monitor_instant", 2, _instant, deterministic=True)
             driver.create_function("monitor_digest", -1, _digest, deterministic=True)
             return driver
 
@@ -120,11 +126,9 @@ class SQLite(Dialect):
         fraction = f"CAST(substr({text}, 20) AS REAL)"
         seconds = f"(julianday({text}) - 2440587.5) * 86400 - {fraction}"
         micros = f"{self.as_integer(seconds)} * 1000000 + {self.as_integer(f'{fraction} * 1e6')}"
-        if zone != "UTC":
-            micros = (
-                f"CASE WHEN substr({text}, 11) GLOB '*[Zz+-]*' THEN {micros}"
-                f" ELSE monitor_to_utc({micros}, {self.literal(zone)}) END"
-            )
+        # Python is slower, but knows time zones and more ways to write an offset.
+        parsed = f"monitor_instant({text}, {self.literal(zone)})"
+        micros = f"coalesce({micros}, {parsed})" if zone == "UTC" else parsed
         number = self.epoch_as_instant(Expression(text, Kind.DYNAMIC))
         return f"CASE WHEN substr({text}, 5, 1) = '-' THEN {micros} ELSE {number} END"
 
