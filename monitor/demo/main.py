@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
+from monitor import save_baseline
 from monitor.config.load import load_settings
 from monitor.config.settings import Settings
 from monitor.config.values import Endpoint, describe_url, parse_endpoint, parse_url
@@ -40,7 +41,7 @@ def run_demo(folder: Path, listen: str, source: str | None, keep_serving: bool) 
     with closing(Shop(url, versions)) as shop:
         shop.open()
         shop.catch_up()
-        snapshot = _first_figures(settings, versions)
+        snapshot = _first_figures(config, settings, versions)
         print_snapshot(snapshot)
         print_guide(snapshot, config)
         if may_hold_secret(url):
@@ -66,12 +67,12 @@ def _postgresql_url(source: str) -> URL:
     return url
 
 
-def _first_figures(settings: Settings, versions: Versions) -> Snapshot:
+def _first_figures(config: Path, settings: Settings, versions: Versions) -> Snapshot:
     with open_state(settings.state) as state, progress_bar("Reading the orders") as progress:
         stored = state.baselines.of(MODEL)
-        for version, baseline in versions.baselines().items():
+        for version, orders in versions.training_data().items():
             if version not in stored:
-                state.baselines.save(MODEL, version, baseline)
+                save_baseline(orders, model=MODEL, version=version, config=config)
         with one_cycle(settings, state, MODEL, None, progress) as (status, _):
             assert status.snapshot
             return status.snapshot

@@ -1,14 +1,11 @@
 """The two versions of the delivery-time model."""
 
-from collections import Counter
-
 import numpy as np
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
 from monitor.demo.simulation import CATEGORIES, NUMBERS, training_orders
 from monitor.stats.table import Array, Table
-from monitor.stats.training import Baseline, Feature, describe_categories, describe_numbers
 
 MODEL = "delivery_time"
 LIVE, CHALLENGER = "v1-linear", "v2-boosted"
@@ -30,16 +27,10 @@ class Versions:
         inputs = _inputs(orders)
         return {name: model.predict(inputs).round(3) for name, model in self._fitted.items()}
 
-    def baselines(self) -> dict[str, Baseline]:
-        orders = self._training
-        features: dict[str, Feature] = {
-            **{name: describe_numbers(orders[name]) for name in NUMBERS if name != "has_backorder"},
-            **{name: describe_categories(Counter(orders[name].tolist())) for name in CATEGORIES},
-        }
-        return {
-            version: Baseline(orders.size, features, describe_numbers(days), origin="the demo")
-            for version, days in self.predict(orders).items()
-        }
+    def training_data(self) -> dict[str, Table]:
+        """By version, with what it predicts for those orders."""
+        predictions = self.predict(self._training).items()
+        return {name: self._training.having(predicted_days=days) for name, days in predictions}
 
 
 def _inputs(orders: Table) -> Array:
