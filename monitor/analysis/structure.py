@@ -46,8 +46,9 @@ class Explanation(Struct, frozen=True):
 
     window: str
     sample_share: float
+    searched: bool
+    """False where there are too few outcomes, so that no findings is not a clean bill."""
     columns: list[str]
-    """Those that were searched."""
     overall: Figures
     findings: list[Finding]
     notes: list[str]

@@ -1,0 +1,175 @@
+"""Where is it wrong? Finds segments on half of the ids, and confirms them on the other half."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from monitor.analysis.onset import onset
+from monitor.analysis.rules import Rule, best_rule, by_column, matches
+from monitor.analysis.sample import MIN_IDS, Sample
+from monitor.analysis.structure import Explanation, Finding
+from monitor.config.values import Span
+from monitor.instants import DAY
+from monitor.snapshot.errors import figures_of
+from monitor.snapshot.structure import Figures, Phase
+from monitor.stats import moments
+from monitor.stats.table import Array, Table, group
+
+MAX_FINDINGS = 5
+_FALSE_FINDINGS = 0.005
+"""How often noise is confirmed, for each of the two reasons."""
+_CLIPPED = 0.005
+"""At each end, so that a few wild errors cannot make a segment."""
+_ROUNDS = 8
+
+Reason = Literal["bias", "spread"]
+_TARGETS: dict[Reason, tuple[Callable[[Array], Array], float]] = {
+    "bias": (np.positive, 0.25),
+    "spread": (np.abs, 0.5),
+}
+"""What is compared with the rest, and the difference that matters, as a share of the MAE."""
+
+
+def explain(sample: Sample, window: Span) -> Explanation:
+    start = sample.at - window
+    rows = np.flatnonzero(sample.ordinary & (sample.table["arrived"] > start))
+    is_enough = len(rows) >= 4 * MIN_IDS
+    findings = list(_Inquiry(sample, start, rows).findings()) if is_enough else []
+    too_few = f"Only {len(rows)} outcomes arrived in {window}; the search needs {4 * MIN_IDS}."
+    return Explanation(
+        window=str(window),
+        sample_share=sample.share,
+        searched=is_enough,
+        columns=[column.term.name for column in sample.columns],
+        overall=_figures(sample, rows),
+        findings=sorted(findings, key=lambda f: f.row_share - f.error_share),
+        notes=[] if is_enough else [too_few],
+    )
+
+
+@dataclass(frozen=True)
+class _Inquiry:
+    sample: Sample
+    start: int
+    rows: Array
+    """The outcomes in the window. Arrays here have an entry for each."""
+
+    @cached_property
+    def errors(self) -> Array:
+        errors = self.sample.table["error"][self.rows]
+        return np.asarray(errors.clip(*np.quantile(errors, [_CLIPPED, 1 - _CLIPPED])))
+
+    @cached_property
+    def held_out(self) -> Array:
+        """Half of the ids, drawn by their place in time, which does not depend on the database."""
+        ids = group(self.sample.table["case"][self.rows])
+        return np.asarray((np.random.default_rng(0).random(len(self.rows)) < 0.5)[ids.example])[
+            ids.codes
+        ]
+
+    def findings(self) -> Iterator[Finding]:
+        """Each rule's rows are set aside, or a slow segment would get its neighbours blamed."""
+        left = np.ones(len(self.rows), bool)
+        names: list[str] = []
+        for reason, (transform, _) in _TARGETS.items():
+            for _ in range(_ROUNDS):
+                if len(names) == MAX_FINDINGS:
+                    return
+                fitted = left & ~self.held_out
+                target = transform(self.errors[fitted])
+                if not (rule := best_rule(self.sample.columns, self.rows[fitted], target)):
+                    break
+                inside, phase = matches(rule, self.sample.columns, self.rows), self._phase(rule)
+                judged = left & self.held_out & self._fair(phase)
+                if self._is_confirmed(reason, inside, judged):
+                    finding = self._finding(rule, reason, judged, phase, names)
+                    names.append(finding.name)
+                    yield finding
+                elif not phase:
+                    break
+                left &= ~inside
+
+    def _phase(self, rule: Rule) -> Phase | None:
+        sample = self.sample
+        served = np.flatnonzero(sample.served)
+        asked = sample.table["asked"][served]
+        times = asked[matches(rule, sample.columns, served)]
+        if asked[-1] - times[-1] > max(np.diff(times).max(), DAY):
+            return "ending"
+        settling = sample.at - sample.settled_until
+        return "starting" if settling and times[0] > self.start - settling else None
+
+    def _fair(self, phase: Phase | None) -> Array:
+        """A new segment's first outcomes are its fast ones, and an old one's last the slow ones."""
+        asked = self.sample.table["asked"][self.rows]
+        return np.asarray((not phase) | (asked > self.start) & (asked <= self.sample.settled_until))
+
+    def _is_confirmed(self, reason: Reason, inside: Array, judged: Array) -> bool:
+        transform, matters = _TARGETS[reason]
+        cells = _cells(self.sample, self.rows[judged], transform(self.errors[judged]))
+        sides = moments.merge(cells.having(inside=inside[judged]), ["inside"])
+        if sides.size < 2 or (evidence := moments.evidence(sides)).min() < MIN_IDS:
+            return False
+        rest, own = sides["error"] / sides["n"]
+        errors = moments.standard_error(sides)
+        # A small segment that happens to lack the tails would understate its own variance.
+        errors[1] = max(errors[1], errors[0] * np.sqrt(evidence[0] / evidence[1]))
+        chance = stdtrit(evidence.min() - 1, 1 - _FALSE_FINDINGS / 2) * np.hypot(*errors)
+        least = max(chance, matters * np.abs(self.errors[judged]).mean())
+        return bool(abs(own) > abs(rest) and abs(own - rest) > least)
+
+    def _finding(
+        self, rule: Rule, reason: Reason, judged: Array, phase: Phase | None, taken: list[str]
+    ) -> Finding:
+        sample, inside = self.sample, matches(rule, self.sample.columns, self.rows)
+        columns = sample.columns
+        tests = [(columns[at].term, columns[at].test(ok)) for at, ok in by_column(rule).items()]
+        sizes = np.abs(sample.table["error"][self.rows])
+        since, before = self._onset(rule, reason)
+        return Finding(
+            name=_name([term.name for term, _ in tests], [*taken, *sample.model.segments.names]),
+            rule=" AND ".join(term.text(test) for term, test in tests),
+            condition=" AND ".join(term.sql(test) for term, test in tests),
+            reason=reason,
+            figures=_figures(sample, self.rows[inside]),
+            held_out=_figures(sample, self.rows[inside & judged]),
+            row_share=float(inside.mean()),
+            error_share=float(sizes[inside].sum() / sizes.sum()),
+            since=since,
+            before=before,
+            phase=phase,
+        )
+
+    def _onset(self, rule: Rule, reason: Reason) -> tuple[int | None, Figures | None]:
+        sample, table = self.sample, self.sample.table
+        rows = np.flatnonzero(sample.ordinary & (table["asked"] > sample.start))
+        inside = matches(rule, sample.columns, rows)
+        values = _TARGETS[reason][0](
+            table["error"][rows].clip(self.errors.min(), self.errors.max())
+        )
+        since = onset(table["asked"][rows], values, inside, table["repeats"][rows])
+        if since is None:
+            return None, None
+        return since, _figures(sample, rows[inside & (table["asked"][rows] < since)])
+
+
+def _cells(sample: Sample, rows: Array, values: Array) -> Table:
+    cells = moments.single_cells(values, np.zeros(len(rows)))
+    return cells.having(repeats=sample.table["repeats"][rows])
+
+
+def _figures(sample: Sample, rows: Array) -> Figures:
+    """R² is left out, as the sample keeps errors and not actuals."""
+    merged = moments.merge(_cells(sample, rows, sample.table["error"][rows]), [])
+    return figures_of(merged)[0] if merged.size else Figures(0)
+
+
+def _name(columns: list[str], taken: list[str]) -> str:
+    stem = "_".join(["found", *re.findall(r"[a-z0-9]+", " ".join(columns).lower())])[:60]
+    names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)
