@@ -6,8 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from monitor.config.alerts import Severity
+from monitor.snapshot.structure import FlagKind
 
-TICKETS = {"OutlierFound": "outlier", "ActualOverdue": "overdue"}
+TICKETS: dict[str, FlagKind] = {"OutlierFound": "outlier", "ActualOverdue": "overdue"}
 """The alerts that announce new ids, in batches, with the kind of flag of each."""
 LISTED_IDS = 100
 
