@@ -107,7 +107,8 @@ class _Trial:
         for row in rows.tolist():
             if self.scene.basis(NAME, *self._names(row)) is not None:
                 suspect = self._suspect(row, remaining)
-                yield from [suspect] * self._is_unrecovered(suspect)
+                if self._is_unrecovered(suspect):
+                    yield suspect
 
     def _clearest(self, rows: Array, remaining: Sums) -> int | None:
         """A value must also be further off than the rest is: a general shift is no segment's."""
@@ -137,8 +138,10 @@ class _Trial:
     def _is_unrecovered(self, suspect: _Suspect) -> bool:
         if (basis := self.scene.basis(NAME, suspect.segment, suspect.value)) is None:
             return False
+        if np.isnan(suspect.margin):
+            return True
         is_large = self._unaccepted(suspect) > _RECOVERED * self.rule.size * self.mae
-        return np.isnan(suspect.margin) or (is_large and suspect.difference * basis["level"] > 0)
+        return is_large and suspect.difference * basis["level"] > 0
 
     def _unaccepted(self, suspect: _Suspect) -> float:
         return beyond(suspect.difference, self.scene.level(NAME, suspect.segment, suspect.value))
