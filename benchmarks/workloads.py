@@ -1,15 +1,18 @@
 """Prediction logs to measure the monitor on: a simulated bookstore, and real flights."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from typing import Any
 
+import duckdb
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
 
-from monitor.config.values import parse_url
+from tests.support.tables import engine
 
 END = pd.Timestamp("2026-06-01")
 """When the bookstore takes its last order."""
@@ -135,14 +138,12 @@ def flights() -> Workload:
     return Workload(live.drop(columns="actual"), landings, log[is_training], model)
 
 
-def engine(url: str) -> sa.Engine:
-    return sa.create_engine(parse_url(url), poolclass=sa.NullPool)
-
-
 def store(url: str, table: str, rows: pd.DataFrame, indexed: Sequence[str] = ()) -> None:
-    text = {name: sa.String(40) for name in rows.select_dtypes(["category", "str", "object"])}
+    types = {name: sa.String(40) for name in rows.select_dtypes(["category", "str", "object"])}
     with engine(url).begin() as connection:
-        rows[:0].to_sql(table, connection, index=False, if_exists="replace", dtype=text)
+        if connection.dialect.name == "mysql":  # where times default to whole seconds
+            types |= {name: mysql.DATETIME(fsp=6) for name in rows.select_dtypes("datetime")}
+        rows[:0].to_sql(table, connection, index=False, if_exists="replace", dtype=types)
     append(url, table, rows)
     index(url, table, indexed)
 
@@ -152,9 +153,13 @@ def append(url: str, table: str, rows: pd.DataFrame) -> None:
         if connection.dialect.name != "postgresql":
             rows.to_sql(table, connection, index=False, if_exists="append", chunksize=100_000)
             return
-        with connection.connection.cursor().copy(f"COPY {table} FROM STDIN CSV") as copy:
-            for start in range(0, len(rows), 100_000):
-                copy.write(rows[start : start + 100_000].to_csv(index=False, header=False))
+        with (
+            tempfile.NamedTemporaryFile(suffix=".csv") as file,
+            connection.connection.cursor().copy(f"COPY {table} FROM STDIN CSV") as copy,
+        ):
+            duckdb.from_df(rows).write_csv(file.name, header=False, use_tmp_file=False)
+            while block := file.read(1 << 20):
+                copy.write(block)
 
 
 def index(url: str, table: str, columns: Sequence[str]) -> None:

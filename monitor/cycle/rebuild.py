@@ -13,7 +13,6 @@ from monitor.cycle.job import Job
 from monitor.cycle.retention import cap_flags
 from monitor.errors import SourceError
 from monitor.instants import HOUR
-from monitor.source.database import BULK_READERS
 from monitor.source.reader import Selection
 from monitor.stats.table import Table
 from monitor.summaries.layout import Accumulator, Tables
@@ -64,7 +63,7 @@ def _summarised(job: Job, batches: Sequence[Selection]) -> Iterator[Tables]:
                 running.append(job.subject.database.bulk_readers.submit(_summarise, job, batch))
             except RuntimeError:
                 raise SourceError("the monitor is stopping") from None
-            if len(running) > BULK_READERS:
+            if len(running) >= job.reader.dialect.parallel_reads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -36,6 +36,7 @@ class Dialect(ABC):
     """Whether few queries matter more than quick ones."""
     checksum_rows = 10_000_000
     """The most rows to checksum in one query, which should take a few seconds."""
+    parallel_reads = 2
     batch_values = 1_000_000
     """About how many values to fetch at once, which bounds memory."""
 

@@ -45,6 +45,7 @@ def _digest(*values: Any) -> int:
 
 class SQLite(Dialect):
     checksum_rows = 1_000_000
+    parallel_reads = 1  # two threads would trade the interpreter lock at every row
 
     def create_engine(self, url: URL, timeout: float, **pool: Any) -> Engine:
         path = Path(str(url.database)).absolute()
