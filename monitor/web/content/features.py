@@ -1,0 +1,120 @@
+"""Each feature's training range beside what arrives now."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from monitor.instants import hour_of
+from monitor.stats.table import Table
+from monitor.stats.training import (
+    ABOVE,
+    ABSENT,
+    BELOW,
+    CATEGORY_BINS,
+    FIRST_INSIDE,
+    UNSEEN,
+    Baselines,
+    CategoricalFeature,
+    Feature,
+    NumericFeature,
+    baseline_for,
+    is_breach,
+)
+from monitor.summaries.head import Head
+from monitor.summaries.layout import SHADOW, VERSION
+from monitor.summaries.store import Summaries
+
+
+class Bin(Struct, frozen=True):
+    label: str
+    """A category, or a range of numbers."""
+    outside: bool
+    training: int
+    now: int
+
+
+class Range(Struct, frozen=True):
+    """None is an infinite end."""
+
+    low: float | None
+    high: float | None
+
+
+class FeatureRange(Struct, frozen=True):
+    name: str
+    versions: list[str]
+    """Those that were trained on the same values of it. Shadow versions are left out."""
+    count: int
+    outside: int
+    missing: int
+    training: Range | None
+    """Of a number."""
+    now: Range | None
+    bins: list[Bin]
+
+
+def features_of(
+    head: Head, summaries: Summaries, window: int, baselines: Baselines
+) -> list[FeatureRange]:
+    """Of the hours that the window touches, with the greatest share outside the range first."""
+    hours = hour_of(head.at - window + 1), head.last_hour
+    table, requests = summaries.total("features", *hours), summaries.total("requests", *hours)
+    serving = np.unique(requests["version"][requests["kind"] & SHADOW == 0]).tolist()
+    versions = {code: head.vocabulary.label(VERSION, code) for code in serving}
+    found = []
+    for at, name in enumerate(head.features):
+        ours = table.take(table["feature"] == at)
+        for trained, codes in _trained_alike(name, versions, baselines):
+            if (rows := ours.take(np.isin(ours["version"], codes))).size:
+                found.append(_describe(name, sorted(versions[c] for c in codes), trained, rows))
+    return sorted(found, key=lambda feature: -feature.outside / feature.count)
+
+
+def _trained_alike(
+    name: str, versions: dict[int, str], baselines: Baselines
+) -> Iterator[tuple[Feature, list[int]]]:
+    """Each distinct training data of a feature, with the codes of the versions that had it."""
+    features = {
+        code: baseline.features[name]
+        for code, version in versions.items()
+        if (baseline := baseline_for(baselines, version)) and name in baseline.features
+    }
+    while features:
+        trained = next(iter(features.values()))
+        yield trained, [code for code, each in features.items() if each == trained]
+        features = {code: each for code, each in features.items() if each != trained}
+
+
+def _describe(name: str, versions: list[str], trained: Feature, rows: Table) -> FeatureRange:
+    counts = np.bincount(rows["bin"], rows["n"], FIRST_INSIDE + CATEGORY_BINS + 1).astype(int)
+    known, training, now = rows.take(rows["bin"] != ABSENT), None, None
+    if isinstance(trained, NumericFeature):
+        bins, training = _numeric_bins(trained, counts.tolist()), Range(trained.low, trained.high)
+        if known.size:
+            ends = float(known["low"].min()), float(known["high"].max())
+            now = Range(*(end if math.isfinite(end) else None for end in ends))
+    else:
+        bins = _category_bins(trained, counts.tolist())
+    outside = int(rows["n"][is_breach(rows["bin"])].sum())
+    total, missing = int(counts.sum()), int(counts[ABSENT])
+    return FeatureRange(name, versions, total, outside, missing, training, now, list(bins))
+
+
+def _numeric_bins(trained: NumericFeature, now: list[int]) -> Iterator[Bin]:
+    yield Bin(f"below {trained.low:g}", True, 0, now[BELOW])
+    edges = [trained.low, *trained.edges, trained.high]
+    for at, rows in enumerate(trained.counts):
+        yield Bin(f"{edges[at]:g} to {edges[at + 1]:g}", False, rows, now[FIRST_INSIDE + at])
+    yield Bin(f"above {trained.high:g}", True, 0, now[ABOVE])
+
+
+def _category_bins(trained: CategoricalFeature, now: list[int]) -> Iterator[Bin]:
+    categories = list(trained.categories.items())
+    for at, (label, rows) in enumerate(categories[:CATEGORY_BINS]):
+        yield Bin(label, False, rows, now[FIRST_INSIDE + at])
+    if rare := categories[CATEGORY_BINS:]:
+        rows = sum(count for _, count in rare)
+        yield Bin(f"{len(rare):,} rarer values", False, rows, now[FIRST_INSIDE + CATEGORY_BINS])
+    yield Bin("not seen in training", True, 0, now[UNSEEN])
