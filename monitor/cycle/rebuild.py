@@ -23,7 +23,7 @@ Progress = Callable[[int, int], None]
 """Called with the batches read and the batches in all."""
 
 CHECKPOINT_SECONDS = 10
-CHECKPOINT_BYTES = 16_000_000
+CHECKPOINT_BYTES = 32_000_000
 
 
 def rebuild(job: Job, checkpoint: Callable[[], None], progress: Progress) -> None:
@@ -45,11 +45,12 @@ def rebuild(job: Job, checkpoint: Callable[[], None], progress: Progress) -> Non
         finished = head.batches_read == len(batches)
         is_due = time.monotonic() - saved_at > CHECKPOINT_SECONDS
         if finished or is_due or gathered.nbytes > CHECKPOINT_BYTES:
-            job.summaries.add(gathered.tables())
+            for table in gathered.drain():
+                job.summaries.add(table)
             cap_flags(job, head.days)
-            gathered, saved_at = Accumulator(), time.monotonic()
             if not finished:
                 checkpoint()
+            saved_at = time.monotonic()
     head.complete, head.cuts = True, []
     head.verified = dict.fromkeys(head.days, head.at)
 

@@ -1,6 +1,5 @@
 """A window's error figures and request counts, for each version and for all of them pooled."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -52,11 +51,10 @@ def figures_of(
     found = moments.figures(cells, repeats)
     if not has_tolerance:
         found["within_tolerance_ratio"] = np.full(cells.size, np.nan)
-    columns = [found[name].tolist() for name in Figures.__struct_fields__[1:]]
-    return [
-        Figures(count, *(figure if math.isfinite(figure) else None for figure in figures))
-        for count, *figures in zip(cells["n"].tolist(), *columns, strict=True)
-    ]
+    columns = np.array([found[name] for name in Figures.__struct_fields__[1:]])
+    known = columns.astype(object)
+    known[~np.isfinite(columns)] = None
+    return list(map(Figures, cells["n"].tolist(), *known.tolist()))
 
 
 def errors_of(cells: Table, magnitudes: Table, cohort: Cohort, model: Model) -> Iterator[Errors]:

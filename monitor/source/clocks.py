@@ -1,5 +1,6 @@
 """Time columns: how each becomes an instant, and how a range of it can use an index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from monitor.instants import (
@@ -32,13 +33,17 @@ class Clock:
         return self._convert(self.column.sql)
 
     def within(self, start: int, end: int) -> str:
-        """An exact condition that can use an index on the column."""
-        if self._is_plain or self.delay:
-            return self.exactly(start, end)
-        return f"({self._roughly(start, end)}) AND {self.exactly(start, end)}"
+        return self.within_any([(start, end)])
+
+    def within_any(self, periods: Sequence[tuple[int, int]], indexed: bool = True) -> str:
+        """An exact condition. Unless another index should serve, it can use one on the column."""
+        exact = " OR ".join(f"({self.exactly(*period)})" for period in periods)
+        if self._is_plain or self.delay or not indexed:
+            return f"({exact})"
+        # SQLite uses an index for one flat OR, but not for nested ones.
+        return f"({' OR '.join(self._roughly(*period) for period in periods)}) AND ({exact})"
 
     def exactly(self, start: int, end: int) -> str:
-        """The same condition, for queries that should use another index."""
         if self._is_plain:
             return self._between(start, end)
         return f"{self.instant} BETWEEN {start + 1} AND {end}"

@@ -96,7 +96,7 @@ class Reader:
         chosen = self.dialect.one_in(max(rows // _SAMPLES_PER_BATCH, 1))
         sample = " UNION ALL ".join(
             f"SELECT {_columns(side)} FROM {side.origin}"
-            f" WHERE {chosen} AND ({_in_periods(side, periods)}) AND NOT ({_lacks_id(side)})"
+            f" WHERE {chosen} AND ({side.clock.within_any(periods)}) AND NOT ({_lacks_id(side)})"
             for side in self.sides
         )
         order = ", ".join(str(at + 1) for at in range(len(self.predictions.ids)))
@@ -129,7 +129,7 @@ class Reader:
         if not more and end == selection.until:
             elsewhere = side.clock.exactly(EARLIEST, start)
         else:
-            inside = _in_periods(side, selection.periods, indexed=False)
+            inside = side.clock.within_any(selection.periods, indexed=False)
             elsewhere = f"{side.clock.exactly(EARLIEST, selection.until)} AND NOT ({inside})"
         # As a derived table, since MySQL would run a bare UNION again for every row.
         among = f"({_columns(side)}) IN (SELECT * FROM ({ids}) AS ids)"
@@ -150,16 +150,11 @@ def _lacks_id(side: Side) -> str:
     return " OR ".join(f"{column.sql} IS NULL" for column in side.ids)
 
 
-def _in_periods(side: Side, periods: Sequence[Period], indexed: bool = True) -> str:
-    condition = side.clock.within if indexed else side.clock.exactly
-    return " OR ".join(f"({condition(*period)})" for period in periods)
-
-
 def _selected(side: Side, selection: Selection) -> str:
     """Rows without an id go with the first batch."""
     low, high, dialect = selection.low, selection.high, side.clock.dialect
     id = dialect.row([column.sql for column in side.ids])
-    tests = [_in_periods(side, selection.periods, indexed=not (low or high))]
+    tests = [side.clock.within_any(selection.periods, indexed=not (low or high))]
     if low:
         tests += [f"{id} >= ({', '.join(low)})", f"NOT ({_lacks_id(side)})"]
     if high:

@@ -7,20 +7,18 @@ from functools import partial
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 from sqlalchemy import Connection, bindparam, delete, select, update
 
 from monitor.errors import StateError
 from monitor.snapshot.structure import Status
 from monitor.state.connection import StateDatabase
+from monitor.state.pages import decode_page, encode_page
 from monitor.state.schema import models, pages
-from monitor.stats.table import Table
 from monitor.summaries.head import Head
 from monitor.summaries.store import Pages, Summaries, nothing_stored
 
 Cached = TypeVar("Cached")
 
-_PAGE = msgspec.msgpack.Decoder(dict[str, tuple[str, bytes]])
 _SELECT_PAGES = select(pages.c.part, pages.c.day, pages.c.content).where(
     pages.c.model == bindparam("model"),
     pages.c.part.in_(bindparam("parts", expanding=True)),
@@ -101,7 +99,7 @@ class Cache:
         filled = [page for page, table in changes.items() if table.size]
         for start in range(0, len(filled), 100):
             rows = [
-                keys[page] | {"content": _encode(changes[page])}
+                keys[page] | {"content": encode_page(changes[page])}
                 for page in filled[start : start + 100]
             ]
             connection.execute(self.database.upsert(pages), rows)
@@ -116,16 +114,7 @@ class Cache:
         rows = connection.execute(
             _SELECT_PAGES, {"model": self.model, "parts": list(parts), "days": list(days)}
         )
-        return {(part, day): _decode_page(content) for part, day, content in rows}
-
-
-def _encode(table: Table) -> bytes:
-    return msgspec.msgpack.encode({name: (c.dtype.str, c.tobytes()) for name, c in table.items()})
-
-
-def _decode_page(content: bytes) -> Table:
-    columns = _PAGE.decode(content)
-    return Table({name: np.frombuffer(data, dtype) for name, (dtype, data) in columns.items()})
+        return {(part, day): decode_page(content) for part, day, content in rows}
 
 
 def _decode(content: bytes | None, kind: type[Cached]) -> Cached | None:

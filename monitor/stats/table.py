@@ -111,13 +111,14 @@ def group(first: Array, *others: Array) -> Groups:
         if span * width >= 2**62:
             key, span = _ranks(key)
         key, span = key * width + offsets, span * width
-    if span > 4 * len(key) + 4096:
+    if span > 16 * len(key) + 4096:
         return Groups(*_ranks(key))
     # Few enough possible keys to tick them off, which is several times faster than sorting.
     seen = np.zeros(span, bool)
     seen[key] = True
-    rank = np.cumsum(seen)
-    return Groups(rank[key] - 1, int(rank[-1]))
+    present, rank = np.flatnonzero(seen), np.empty(span, np.int32)
+    rank[present] = np.arange(len(present))
+    return Groups(rank[key].astype(np.int64), len(present))
 
 
 def _offsets(column: Array) -> tuple[Array, int]:

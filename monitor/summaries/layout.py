@@ -1,6 +1,6 @@
 """The tables that summarise an hour. Each has an `hour` column besides those named here."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 from monitor.stats import moments
 from monitor.stats.table import Table, aggregate, concat, group
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when a table or its meaning changes, and stored summaries are rebuilt."""
 
 # The bits of a `kind` column. A version without a baseline has neither range bit.
@@ -17,6 +17,8 @@ OUTLIER, SHADOW, IN_RANGE, OUT_OF_RANGE = 1, 2, 4, 8
 VERSION = 0
 """The `dimension` of model versions; segments follow, in the order of their names."""
 SAMPLE_PER_HOUR = 48
+LOTS = 2**31
+"""Each scored row draws a lot below this, from its hash."""
 SKIP_REASONS = ("no_id", "null_prediction", "invalid_prediction", "invalid_actual", "no_prediction")
 
 Tables = dict[str, Table]
@@ -35,7 +37,7 @@ def _keep_all(table: Table, keys: Sequence[str]) -> Table:
 
 def keep_sample(table: Table, keys: Sequence[str] = ("hour",)) -> Table:
     """The rows of each hour that drew the lowest `lot`."""
-    ordered = table.take(np.lexsort((table["lot"], table["hour"])))
+    ordered = table.take(np.argsort(table["hour"].astype(np.int64) * LOTS + table["lot"]))
     hours = group(ordered["hour"])
     rank = np.arange(ordered.size) - (np.cumsum(hours.sizes) - hours.sizes)[hours.codes]
     return ordered.take(rank < SAMPLE_PER_HOUR)
@@ -101,8 +103,16 @@ class Accumulator:
         for name, table in tables.items():
             self._parts.setdefault(name, []).append(table)
             self.nbytes += table.nbytes
-        if self.nbytes > 2 * self._merged_bytes + self._LOOSE_BYTES:
+        if self.nbytes > 1.5 * self._merged_bytes + self._LOOSE_BYTES:
             self.tables()
+
+    def drain(self) -> Iterator[Tables]:
+        """One table at a time, so that each can be freed once it is stored."""
+        while self._parts:
+            name, parts = self._parts.popitem()
+            parts[:] = [merge_hourly(name, parts)]
+            yield {name: parts.pop()}
+        self._merged_bytes = self.nbytes = 0
 
     def tables(self) -> Tables:
         for name, parts in self._parts.items():

@@ -16,6 +16,7 @@ from monitor.summaries import flag_rows
 from monitor.summaries.assess import Assessment
 from monitor.summaries.head import Head
 from monitor.summaries.layout import (
+    LOTS,
     OUTLIER,
     SAMPLE_PER_HOUR,
     SHADOW,
@@ -26,9 +27,6 @@ from monitor.summaries.layout import (
 from monitor.summaries.octaves import octaves
 from monitor.summaries.periods import hour_column, within
 from monitor.summaries.vocabulary import OUTSIDE
-
-LOTS = 2**31
-"""Each scored row draws a lot below this, from its hash."""
 
 
 def summarise(assessed: Assessment, periods: Sequence[Period], head: Head, links: Table) -> Tables:
