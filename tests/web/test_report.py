@@ -56,6 +56,7 @@ def test_a_report_is_the_page_as_of_its_instant_in_one_file(product, shop, brows
     week = rows[rows.arrived_at.between(AT - pd.Timedelta("7D"), AT, "right")]
     assert browser.text(".tiles dd b") == f"{(week.predicted - week.actual).abs().mean():.3f}"
     assert "As of 31 May 2026" in browser.text(".verdict") and "CarrierB" in browser.text(".alerts")
+    assert "· replayed" in browser.text(".alerts")
     assert "v2 against v1" in browser.text("#versions") and "Paired" in browser.text("#versions")
     assert "CarrierB" in browser.text("#found")
     assert {link.get_dom_attribute("href")[:1] for link in browser.all("a:not([download])")} == {
@@ -83,6 +84,7 @@ def test_an_earlier_report_knows_only_what_had_happened(product, shop, browser):
     browser.open(report(product, at, "--window", "30d"))
     assert browser.health == "unhealthy" and "for 3 days" in browser.text(".verdict header")
     assert "Going on." in browser.text(".verdict") and "Ended." in browser.text("#details")
+    assert "replayed" not in browser.text(".alerts li")
     assert "Yet to come." not in browser.text() and "CarrierB" not in browser.text(".verdict")
     assert browser.text("#figures h2") == "Last 30d"
 

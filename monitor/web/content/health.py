@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from monitor.alerts.structure import TICKETS, Episode
+from monitor.alerts.structure import TICKETS, Episode, Key
 from monitor.instants import MINUTE, SECOND
 from monitor.snapshot.structure import Status
 
@@ -31,6 +31,8 @@ class Alerts:
     unjudged: dict[str, str]
     """By alert, why it cannot be judged."""
     judged_at: int | None
+    replayed: frozenset[Key] = frozenset()
+    """In a report, those that no daemon recorded."""
 
     @property
     def by_urgency(self) -> list[Episode]:

@@ -50,7 +50,8 @@ def _alerts(job: Job, snapshot: Snapshot, recorded: Sequence[Episode]) -> Alerts
     known = [replace(e, ended_at=None) for e in recorded if (e.ended_at or NEVER) > at]
     replayed, unjudged = firing_at(job, snapshot)
     keys = {episode.key for episode in known}
-    return Alerts(folded([*known, *(e for e in replayed if e.key not in keys)]), unjudged, at)
+    unrecorded = [episode for episode in replayed if episode.key not in keys]
+    return Alerts(folded(known + unrecorded), unjudged, at, frozenset(e.key for e in unrecorded))
 
 
 def _analysis(job: Job) -> Latest:

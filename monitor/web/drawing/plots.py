@@ -11,6 +11,7 @@ from monitor.analysis.structure import Day
 from monitor.instants import from_datetime
 from monitor.output.formatting import THIN_SEGMENT, count, number, share, signed
 from monitor.snapshot.structure import Figures
+from monitor.stats.training import CATEGORY_BINS
 from monitor.web.content.features import FeatureRange
 from monitor.web.content.history import History, Point
 from monitor.web.content.sample import Histogram, Points, Sample
@@ -124,14 +125,17 @@ def feature_bins(feature: FeatureRange) -> Markup:
 
 
 def _bin_labels(feature: FeatureRange) -> dict[float, str]:
+    """A few, evenly spaced: under categories, or at the edges between numbers."""
     bins, last = feature.bins, len(feature.bins) - 1
-    if feature.training is None:
-        every = -(-last // 4)
-        named = {at + 0.5: bins[at].label for at in range(0, last - every + 1, every)}
-        short = {at: text if len(text) < 10 else f"{text[:8]}…" for at, text in named.items()}
-        return short | {last + 0.5: "new"}
-    lower_edges = {at: bins[at].label.split()[0] for at in range(1, last, -(-last // 4))}
-    return {**lower_edges, last: bins[last].label.split()[-1]}  # type: ignore[dict-item]
+    every = -(-last // 4)
+    if feature.training:
+        edges: dict[float, str] = {
+            at: bins[at].label.split()[0] for at in range(1, last - every // 2, every)
+        }
+        return edges | {last: bins[last].label.split()[-1]}
+    named = {at + 0.5: bins[at].label for at in range(0, last - every + 1, every)}
+    short = {at: text if len(text) < 10 else f"{text[:8]}…" for at, text in named.items()}
+    return short | ({last: "rest, new"} if last > CATEGORY_BINS else {last + 0.5: "new"})
 
 
 def completeness(days: Sequence[Day]) -> Markup:
