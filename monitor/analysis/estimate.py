@@ -27,15 +27,15 @@ def outlook(sample: Sample, days: list[Day]) -> Outlook:
     model, table = sample.model, sample.table
     windows = [window for window in model.windows if window <= sample.at - sample.start]
     past = np.flatnonzero(sample.served & (table["arrived"] > sample.start))
-    is_enough = len(past) >= MIN_OUTCOMES
     waiting = _waiting(sample, past) if len(past) >= MIN_IDS else None
+    obstacle = _obstacle(sample, past, waiting)
     return Outlook(
         days=days,
         sample_share=sample.share,
-        method=("waiting" if waiting else "inputs") if is_enough else None,
+        method=None if obstacle else "waiting" if waiting else "inputs",
         cohorts=[cohort for window in windows if (cohort := _cohort(sample, window, waiting))],
-        estimates=list(_estimates(sample, windows, past, waiting)) if is_enough else [],
-        notes=list(_notes(sample, len(past), waiting)),
+        estimates=[] if obstacle else list(_estimates(sample, windows, past, waiting)),
+        notes=[obstacle] if obstacle else [] if waiting else [_blind_spot(sample)],
     )
 
 
@@ -47,14 +47,20 @@ def _waiting(sample: Sample, past: Array) -> Waiting | None:
     return waiting if waiting.tells_error() else None
 
 
-def _notes(sample: Sample, outcomes: int, waiting: Waiting | None) -> Iterator[str]:
-    if outcomes < MIN_OUTCOMES:
-        yield f"Only {outcomes} outcomes have arrived lately; an estimate needs {MIN_OUTCOMES}."
-    elif not waiting:
-        why = "the target is not a duration"
-        if sample.model.unit_length:
-            why = "when an actual arrives does not tell its value"
-        yield f"The estimate sees a change only in the inputs or once outcomes arrive, as {why}."
+def _obstacle(sample: Sample, past: Array, waiting: Waiting | None) -> str | None:
+    if len(past) < MIN_OUTCOMES:
+        return f"Only {len(past)} outcomes have arrived lately; an estimate needs {MIN_OUTCOMES}."
+    age, settling = sample.at - sample.table["asked"][0], sample.at - sample.settled_until
+    if waiting and age < 2 * settling:
+        return "The log is too young for an estimate: its slow outcomes have had no time to arrive."
+    return None
+
+
+def _blind_spot(sample: Sample) -> str:
+    why = "the target is not a duration"
+    if sample.model.unit_length:
+        why = "when an actual arrives does not tell its value"
+    return f"The estimate sees a change only in the inputs or once outcomes arrive, as {why}."
 
 
 def _made_in(sample: Sample, window: Span) -> Array:
@@ -75,7 +81,7 @@ def _cohort(sample: Sample, window: Span, waiting: Waiting | None) -> Cohort | N
         predictions=len(rows),
         complete_ratio=float(scored.mean()),
         mae_so_far=float(known.mean()) if len(known) else None,
-        late_ratio=np.count_nonzero(least) / len(rows) if waiting else None,
+        late_ratio=int(np.count_nonzero(least)) / len(rows) if waiting else None,
         mae_at_least=float((known.sum() + counted.sum()) / len(rows)),
     )
 

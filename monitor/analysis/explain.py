@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from monitor.analysis.onset import onset
-from monitor.analysis.rules import Rule, best_rule, by_column, matches
+from monitor.analysis.rules import Rule, best_rule, by_column, matches, pruned
 from monitor.analysis.sample import MIN_IDS, Sample
 from monitor.analysis.structure import Explanation, Finding
 from monitor.config.values import Span
@@ -68,21 +68,18 @@ class _Inquiry:
     def held_out(self) -> Array:
         """Half of the ids, drawn by their place in time, which does not depend on the database."""
         ids = group(self.sample.table["case"][self.rows])
-        return np.asarray((np.random.default_rng(0).random(len(self.rows)) < 0.5)[ids.example])[
-            ids.codes
-        ]
+        lots = np.random.default_rng(0).random(len(self.rows))
+        return np.asarray(lots[ids.example][ids.codes] < 0.5)
 
     def findings(self) -> Iterator[Finding]:
         """Each rule's rows are set aside, or a slow segment would get its neighbours blamed."""
         left = np.ones(len(self.rows), bool)
         names: list[str] = []
-        for reason, (transform, _) in _TARGETS.items():
+        for reason in _TARGETS:
             for _ in range(_ROUNDS):
                 if len(names) == MAX_FINDINGS:
                     return
-                fitted = left & ~self.held_out
-                target = transform(self.errors[fitted])
-                if not (rule := best_rule(self.sample.columns, self.rows[fitted], target)):
+                if not (rule := self._rule(reason, left & ~self.held_out)):
                     break
                 inside, phase = matches(rule, self.sample.columns, self.rows), self._phase(rule)
                 judged = left & self.held_out & self._fair(phase)
@@ -93,6 +90,17 @@ class _Inquiry:
                 elif not phase:
                     break
                 left &= ~inside
+
+    def _rule(self, reason: Reason, fitted: Array) -> Rule:
+        """A fault that began lately has reached only the quick outcomes, which is no part of it."""
+        columns, rows = self.sample.columns, self.rows[fitted]
+        target = _TARGETS[reason][0](self.errors[fitted])
+        rule = best_rule(columns, rows, target)
+        unseen = np.isin(self._history, self.rows[self.held_out])
+        if not rule or (since := self._onset(rule, reason, self._history[~unseen])) is None:
+            return rule
+        later = self.sample.table["asked"][rows] >= since
+        return pruned(rule, columns, rows[later], target[later])
 
     def _phase(self, rule: Rule) -> Phase | None:
         sample = self.sample
@@ -130,7 +138,7 @@ class _Inquiry:
         columns = sample.columns
         tests = [(columns[at].term, columns[at].test(ok)) for at, ok in by_column(rule).items()]
         sizes = np.abs(sample.table["error"][self.rows])
-        since, before = self._onset(rule, reason)
+        since = self._onset(rule, reason, self._history)
         return Finding(
             name=_name([term.name for term, _ in tests], [*taken, *sample.model.segments.names]),
             rule=" AND ".join(term.text(test) for term, test in tests),
@@ -141,21 +149,25 @@ class _Inquiry:
             row_share=float(inside.mean()),
             error_share=float(sizes[inside].sum() / sizes.sum()),
             since=since,
-            before=before,
+            before=None if since is None else self._before(rule, since),
             phase=phase,
         )
 
-    def _onset(self, rule: Rule, reason: Reason) -> tuple[int | None, Figures | None]:
-        sample, table = self.sample, self.sample.table
-        rows = np.flatnonzero(sample.ordinary & (table["asked"] > sample.start))
-        inside = matches(rule, sample.columns, rows)
-        values = _TARGETS[reason][0](
-            table["error"][rows].clip(self.errors.min(), self.errors.max())
-        )
-        since = onset(table["asked"][rows], values, inside, table["repeats"][rows])
-        if since is None:
-            return None, None
-        return since, _figures(sample, rows[inside & (table["asked"][rows] < since)])
+    @cached_property
+    def _history(self) -> Array:
+        """The outcomes of all predictions in the sample's period, not only of the window."""
+        sample = self.sample
+        return np.flatnonzero(sample.ordinary & (sample.table["asked"] > sample.start))
+
+    def _onset(self, rule: Rule, reason: Reason, rows: Array) -> int | None:
+        table, inside = self.sample.table, matches(rule, self.sample.columns, rows)
+        errors = table["error"][rows].clip(self.errors.min(), self.errors.max())
+        values = _TARGETS[reason][0](errors)
+        return onset(table["asked"][rows], values, inside, table["repeats"][rows])
+
+    def _before(self, rule: Rule, since: int) -> Figures:
+        rows = self._history[self.sample.table["asked"][self._history] < since]
+        return _figures(self.sample, rows[matches(rule, self.sample.columns, rows)])
 
 
 def _cells(sample: Sample, rows: Array, values: Array) -> Table:

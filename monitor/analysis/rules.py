@@ -50,12 +50,17 @@ def by_column(rule: Rule) -> dict[int, Array]:
 
 def best_rule(columns: Sequence[Column], rows: Array, target: Array) -> Rule:
     """Whose rows have a mean `target` further from zero than the rest. Empty if there is none."""
-    if len(rows) < 2 * MIN_IDS or not (spread := target.std()) > 0:
+    if not (search := _Search.of(columns, rows, target)):
         return []
-    search = _Search(columns, rows, target / spread)
     proposed = sorted(search.proposals(), key=search.score, reverse=True)[:_REFINED]
     best = max(map(search.refined, proposed), key=search.score, default=[])
     return best if search.score(best) > 0 else []
+
+
+def pruned(rule: Rule, columns: Sequence[Column], rows: Array, target: Array) -> Rule:
+    """The rule, with each of its tests chosen again on other rows, or dropped."""
+    search = _Search.of(columns, rows, target)
+    return (search.refined(rule) if search and search.score(rule) > 0 else None) or rule
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,11 @@ class _Search:
     rows: Array
     target: Array
     """With a variance of 1."""
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], rows: Array, target: Array) -> "_Search | None":
+        varies = len(rows) >= 2 * MIN_IDS and target.std() > 0
+        return cls(columns, rows, target / target.std()) if varies else None
 
     def score(self, rule: Rule) -> float:
         inside = matches(rule, self.columns, self.rows)

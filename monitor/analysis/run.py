@@ -52,9 +52,11 @@ class Summarised:
     @classmethod
     def of(cls, subject: Subject, head: Head, summaries: Summaries) -> "Summarised":
         model, window = subject.model, window_of(subject.model)
+        length = lookback(model, window, settling_time(head, summaries))
         return cls(
             at=head.at,
-            length=lookback(model, window, settling_time(head, summaries)),
+            # Ids whose actuals have been purged would pass for ids that are still waiting.
+            length=min(length, head.at - head.unknown_before),
             drift=drift(head, summaries, subject.baselines, window),
             days=completeness(head, summaries, model.timezone),
         )
