@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from monitor.baselines.build import Values, build_baseline
+from monitor.baselines.build import Choices, build_baseline
 from monitor.baselines.frames import open_frame
 from monitor.config.load import load_settings
 from monitor.state.store import open_state
@@ -21,6 +21,7 @@ def save_baseline(
     *,
     predicted: str | None = None,
     actual: str | None = None,
+    skip_missing: bool = False,
 ) -> Baseline:
     """Store the range and distribution of a model's features, and return what was stored.
 
@@ -28,12 +29,14 @@ def save_baseline(
     `features`. Without `version`, the baseline serves every version that has none of its own.
     `config` defaults to $MODEL_MONITOR_CONFIG, then monitor.yaml. With `holdout`, the error is
     stored too; `predicted` and `actual` name its columns where they differ from the model's.
+    `skip_missing` leaves out the features that `frame` lacks.
 
     Raises `monitor.errors.MonitorError`, with a message that names the cause.
     """
     settings = load_settings(Path(config or os.getenv("MODEL_MONITOR_CONFIG") or "monitor.yaml"))
+    choices = Choices(holdout, predicted, actual, skip_missing)
     with open_frame(frame) as rows:
-        baseline = build_baseline(rows, settings.model(model), Values(holdout, predicted, actual))
+        baseline = build_baseline(rows, settings.model(model), choices)
     with open_state(settings.state) as state:
         state.baselines.save(model, label_of(version) or EVERY_VERSION, baseline)
     return baseline

@@ -49,29 +49,31 @@ class TrainingRows(Protocol):
 
 
 @dataclass(frozen=True)
-class Values:
-    """What to learn from the predicted and actual values, and their columns if not the model's."""
-
+class Choices:
     holdout: bool = False
     predicted: str | None = None
+    """With `actual`, the value columns where they are not called as in the log."""
     actual: str | None = None
+    skip_missing: bool = False
+    """Leave out the features that the rows lack."""
 
 
-def build_baseline(rows: TrainingRows, model: Model, values: Values) -> Baseline:
+def build_baseline(rows: TrainingRows, model: Model, choices: Choices) -> Baseline:
     if not (count := rows.count()):
         raise ConfigError(f"{rows.origin} has no rows")
-    features = {name: _feature(rows, name, name in model.categorical) for name in model.features}
-    predicted, prediction = values.predicted or model.predictions.value, None
-    if values.holdout or values.predicted or rows.has(predicted):
+    names = [name for name in model.features if not choices.skip_missing or rows.has(name)]
+    features = {name: _feature(rows, name, name in model.categorical) for name in names}
+    predicted, prediction = choices.predicted or model.predictions.value, None
+    if choices.holdout or choices.predicted or rows.has(predicted):
         numbers = _only_numbers(rows, predicted)
         prediction = describe_numbers(numbers) if np.isfinite(numbers).any() else None
     error = None
-    if values.holdout:
-        error = _error(rows, model, predicted, values.actual or model.actuals.value)
+    if choices.holdout:
+        error = _error(rows, model, predicted, choices.actual or model.actuals.value)
     if not (features or prediction):
         raise ConfigError(
-            f"there is nothing to store: the model lists no features, and {rows.origin} has no"
-            f" values of {predicted}; add features to the configuration"
+            f"there is nothing to store: {rows.origin} has neither {predicted} nor any column"
+            " that the model lists under features"
         )
     return Baseline(count, features, prediction, error, rows.origin)
 

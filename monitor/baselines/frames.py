@@ -131,7 +131,9 @@ def missing_column(origin: str, name: str, header: Sequence[str]) -> ConfigError
     close = get_close_matches(name, header, n=1)
     known = ", ".join(repr(each[:40]) for each in header[:20] if each)
     advice = f"rename {close[0]!r} if that is it" if close else f"its columns are {known}"
-    return ConfigError(f"{origin} has no column {name}; {advice}")
+    return ConfigError(
+        f"{origin} has no column {name}; {advice} (--skip-missing leaves out absent features)"
+    )
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from monitor import instants
-from monitor.baselines.build import TrainingRows, Values
+from monitor.baselines.build import Choices, TrainingRows
 from monitor.baselines.delimited import open_delimited
 from monitor.baselines.frames import open_parquet
 from monitor.config.model import Relation
@@ -31,10 +31,10 @@ class Origin:
 
 @contextmanager
 def open_rows(
-    settings: Settings, name: str, version: str, origin: Origin, values: Values
+    settings: Settings, name: str, version: str, origin: Origin, choices: Choices
 ) -> Iterator[TrainingRows]:
     model = settings.model(name)
-    columns = [values.predicted or model.predictions.value, values.actual or model.actuals.value]
+    columns = [choices.predicted or model.predictions.value, choices.actual or model.actuals.value]
     if origin.file:
         with _open_file(origin.file, origin, [*model.features, *columns]) as rows:
             yield rows
@@ -43,7 +43,9 @@ def open_rows(
     with closing(database), database.transaction(bulk=True) as session:
         if origin.start is None:
             relation = Relation(table=origin.table, query=origin.query)
-            yield relation_rows(session, model, relation, model.features + columns * values.holdout)
+            yield relation_rows(
+                session, model, relation, model.features + columns * choices.holdout
+            )
         else:
             end = origin.end or instants.now() // instants.SECOND * instants.SECOND
             yield LoggedRows(session, name, model, (origin.start - 1, end - 1), version)

@@ -44,6 +44,7 @@ def baseline() -> None:
 @click.option("--holdout", is_flag=True, help="The rows were held out: store their error too.")
 @click.option("--predicted", metavar="COLUMN", help="Where it is not called predictions.value.")
 @click.option("--actual", metavar="COLUMN", help="Where it is not called actuals.value.")
+@click.option("--skip-missing", is_flag=True, help="Leave out the features that the rows lack.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of a CSV file.")
 @click.option("--encoding", default="utf-8", help="Of a CSV file that is not in UTF-8.")
 @config_option
@@ -53,6 +54,7 @@ def store(
     holdout: bool,
     predicted: str | None,
     actual: str | None,
+    skip_missing: bool,
     config: Path,
     **where: Any,
 ) -> None:
@@ -60,21 +62,21 @@ def store(
 
     It replaces the version's baseline, and a running daemon picks it up by itself.
     """
-    from monitor.baselines.build import Values, build_baseline
+    from monitor.baselines.build import Choices, build_baseline
     from monitor.baselines.display import print_baseline
     from monitor.baselines.origins import Origin, open_rows
     from monitor.config.load import load_settings
     from monitor.state.store import open_state
 
-    origin, values = Origin(**where), Values(holdout, predicted, actual)
+    origin, choices = Origin(**where), Choices(holdout, predicted, actual, skip_missing)
     given = [origin.file, (origin.table or "").strip(), (origin.query or "").strip(), origin.start]
     if sum(map(bool, given)) != 1 or (origin.end and not origin.start):
         raise click.UsageError("give one of --file, --table, --query and --from (with --to)")
     if actual and (origin.start or not holdout):
         raise click.UsageError("--actual goes with --holdout, on a file, a table or a query")
     settings = load_settings(config)
-    with open_rows(settings, model, version, origin, values) as rows:
-        made = build_baseline(rows, settings.model(model), values)
+    with open_rows(settings, model, version, origin, choices) as rows:
+        made = build_baseline(rows, settings.model(model), choices)
     with open_state(settings.state) as state:
         state.baselines.save(model, version, made)
     print_baseline(model, version, made)

@@ -13,6 +13,7 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from monitor.config.schema import known_keys
 from monitor.config.settings import Settings
 from monitor.errors import ConfigError
 
@@ -38,14 +39,26 @@ def read_document(path: Path) -> dict[str, Any]:
         hint = "name another file with --config, or write one with `model-monitor init URL`"
         raise ConfigError(f"cannot read {path}: {error.strerror}; {hint}") from None
     except MarkedYAMLError as error:
-        # The parser's own message quotes the line, and any value in it, which may be a password.
-        problem = str(error.problem).partition(" with value")[0]
-        raise ConfigError(f"{path}, line {error.problem_mark.line + 1}: {problem}") from None
+        line = error.problem_mark.line + 1
+        raise ConfigError(f"{path}, line {line}: {_syntax_mistake(error, content)}") from None
     except (YAMLError, RecursionError, ValueError) as error:
         raise ConfigError(f"{path} is not YAML in UTF-8: {str(error).splitlines()[0]}") from None
     if not isinstance(document, dict):
         raise ConfigError(f"{path} must hold keys such as source and models")
     return document
+
+
+def _syntax_mistake(error: MarkedYAMLError, content: bytes) -> str:
+    """The parser's own message quotes the line, and any value in it, which may be a password."""
+    problem = re.sub(r" with value.*| '.{3,}'", "", str(error.problem), flags=re.DOTALL)
+    if "duplicate key" in problem:
+        return f"{problem}; remove one"
+    if r"'\t'" in problem:
+        return "a tab is not allowed here; indent with spaces"
+    if (at := content.find(":\N{NO-BREAK SPACE}".encode())) >= 0:
+        line = len(content[: at + 1].splitlines())
+        return f"{problem}; replace the no-break space on line {line} with an ordinary one"
+    return f"{problem}; check the indentation, and put values with special characters in quotes"
 
 
 def parse_settings(document: dict[str, Any], path: Path) -> Settings:
@@ -78,15 +91,22 @@ def _look_up(reference: re.Match[str], key: str, folder: Path) -> str:
         return reference[0][1:]
     name, has_default, default = inside.partition(":-")
     if name.startswith("file:"):
-        file = folder / os.path.expandvars(name.removeprefix("file:"))
-        try:
-            return file.read_text(encoding="utf-8-sig").rstrip("\r\n")
-        except (OSError, UnicodeError) as error:
-            reason = getattr(error, "strerror", "it is not UTF-8")
-            raise ConfigError(f"{key}: cannot read {file}: {reason}") from None
+        return _file_text(folder / os.path.expandvars(name.removeprefix("file:")), key)
     if name not in os.environ and not has_default:
         raise ConfigError(f"{key}: set the environment variable {name}")
     return os.environ.get(name) or default
+
+
+def _file_text(file: Path, key: str) -> str:
+    try:
+        with file.open(encoding="utf-8-sig") as opened:
+            text = opened.read(MAX_BYTES + 1)
+    except (OSError, UnicodeError) as error:
+        reason = getattr(error, "strerror", "it is not UTF-8")
+        raise ConfigError(f"{key}: cannot read {file}: {reason}") from None
+    if len(text) > MAX_BYTES:
+        raise ConfigError(f"{key}: {file} is larger than the limit of 1 MB")
+    return text.rstrip("\r\n")
 
 
 def _dotted(keys: tuple[Any, ...]) -> str:
@@ -97,7 +117,7 @@ def _explain(error: ErrorDetails, document: dict[str, Any]) -> str:
     keys = error["loc"]
     where = _dotted(keys) or "top level"
     if error["type"] == "extra_forbidden":
-        close = get_close_matches(str(keys[-1]).lower(), _known_keys() - {keys[-1]}, n=1)
+        close = get_close_matches(str(keys[-1]).lower(), known_keys() - {keys[-1]}, n=1)
         advice = f"did you mean {close[0]}?" if close else "remove it, or check its indentation"
         return f"{where}: unknown key; {advice}"
     if error["type"] == "missing":
@@ -118,9 +138,3 @@ def _as_written(value: Any, keys: tuple[Any, ...]) -> Any:
         elif isinstance(value, list) and isinstance(key, int):
             value = value[key]
     return value
-
-
-def _known_keys() -> set[str]:
-    schema = Settings.model_json_schema()
-    sections = [schema, *schema["$defs"].values()]
-    return {key for section in sections for key in section.get("properties", ())}

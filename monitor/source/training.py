@@ -1,5 +1,6 @@
 """Training rows in the source: a table, a query, or a period of the prediction log."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import pairwise
@@ -32,7 +33,9 @@ class SourceRows:
         return int(self._session.rows(f"SELECT count(*) FROM {self._rows}")[0][0])
 
     def has(self, name: str) -> bool:
-        return _is_among(name, self._scope.kinds)
+        """An expression counts as present if it is a feature, and fails when it is tried."""
+        is_expression = name in self._model.features and not re.fullmatch(r"[\w ]+", name)
+        return is_expression or _is_among(name, self._scope.kinds)
 
     def numbers(self, name: str) -> Array:
         [numbers] = self._session.columns([self._number(name)], self._rows)
@@ -114,7 +117,7 @@ class LoggedRows(SourceRows):
         super().__init__(session, model, scope, origin, condition)
 
     def has(self, name: str) -> bool:
-        return name == self._model.predictions.value
+        return name in (self._model.predictions.value, *self._model.features)
 
     def pairs(self, predicted: str, actual: str) -> tuple[Array, Array]:
         """Matched as a cycle matches them, with the actuals that have arrived by now."""

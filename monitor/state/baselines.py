@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import delete, select
+from sqlalchemy import delete, false, select
 
 from monitor import instants
 from monitor.state.connection import StateDatabase
@@ -57,3 +57,7 @@ class BaselineStore:
         chosen = (baselines.c.model == model) & (baselines.c.version == version)
         with self.database.writing() as connection:
             connection.execute(delete(baselines).where(chosen))
+
+    def prove_writable(self) -> None:
+        with self.database.writing() as connection:
+            connection.execute(delete(baselines).where(false()))

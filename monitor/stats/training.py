@@ -3,7 +3,7 @@
 Baselines are stored as the JSON of these structures, so a change to them needs a migration.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -110,6 +110,15 @@ Baselines = Mapping[str, Baseline]
 
 def baseline_for(baselines: Baselines, version: str) -> Baseline | None:
     return baselines.get(version) or baselines.get(EVERY_VERSION)
+
+
+def features_by_kind(names: Sequence[str], baselines: Baselines) -> tuple[list[str], list[str]]:
+    """Those that some baseline describes as numbers, and those described as categories."""
+    numbers, categories = (
+        [n for n in names if any(isinstance(b.features.get(n), kind) for b in baselines.values())]
+        for kind in (NumericFeature, CategoricalFeature)
+    )
+    return numbers, categories
 
 
 def is_breach(bins: Array) -> Array:

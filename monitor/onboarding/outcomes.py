@@ -1,0 +1,33 @@
+"""Predictions beside their actuals, for a sample of ids."""
+
+import numpy as np
+
+from monitor.instants import DAY, HOUR, MINUTE, SECOND
+from monitor.stats.cases import Cases
+from monitor.stats.rows import Rows
+from monitor.stats.table import Table
+
+
+def outcomes_of(rows: Rows, cases: Cases) -> Table:
+    """Each id's first prediction and its actual, the latest arrival first."""
+    both = (cases.first >= 0) & (cases.latest >= 0)
+    asked, answered = (
+        rows.predictions.take(cases.first[both]),
+        rows.actuals.take(cases.latest[both]),
+    )
+    outcomes = Table(
+        key=asked["key"],
+        asked=asked["time"],
+        predicted=asked["value"],
+        arrived=answered["time"],
+        actual=answered["value"],
+        delay=answered["time"] - asked["time"],
+    )
+    return outcomes.take(np.argsort(-outcomes["arrived"], kind="stable"))
+
+
+def spoken(length: float) -> str:
+    """A length of time, in the unit that suits it."""
+    units = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"))
+    size, name = next((unit for unit in units if abs(length) >= 2 * unit[0]), (SECOND, "seconds"))
+    return f"{length / size:,.1f} {name}"
