@@ -14,6 +14,9 @@ from monitor.summaries.layout import OUTLIER, SHADOW, VERSION
 
 TRIM = 0.01
 """Without an outliers rule, this share of the errors is left out."""
+_WILD = 20
+"""Times the median hour's MAE."""
+_WILD_HOURS = 5
 _SETTLING_TIMES = 10
 """A shorter window than was asked for is fair if it is this long beside the wait for actuals."""
 
@@ -74,7 +77,20 @@ class Outcomes:
 
     @cached_property
     def hourly(self) -> Sums:
-        """By age."""
+        """By age, less a few past hours with a wild error that the outliers rule let through.
+
+        One of those would swamp the reference for weeks.
+        """
+        sums = self.every_hour.copy()
+        maes = self.estimate(sums, "absolute").mean
+        usual = np.median(maes[maes > 0]) if (maes > 0).any() else np.inf
+        is_wild = maes > _WILD * usual
+        if self.scene.model.outliers and is_wild.sum() <= _WILD_HOURS:
+            sums[HOURS_PER_DAY:][is_wild[HOURS_PER_DAY:]] = 0
+        return sums
+
+    @cached_property
+    def every_hour(self) -> Sums:
         ages = self.scene.last_hour - self.rows["hour"]
         return gather(self.rows, ages, self.scene.length, np.unique(self.rows["bin"]))
 

@@ -24,8 +24,7 @@ class Episode(Struct, frozen=True):
     severity: Severity
     started_at: int
     summary: str
-    """One sentence without ids: the latest while it fires, and afterwards the first."""
-    first_summary: str = ""
+    """One sentence without ids."""
     ended_at: int | None = None
     segment: str = ""
     value: str = ""
@@ -34,6 +33,12 @@ class Episode(Struct, frozen=True):
     count: int = 0
     basis: dict[str, float] = {}
     """What its condition must remember. `level` is what `ack` would accept."""
+    opening: tuple[str, list[str], int] | None = None
+    """The first summary, ids and count. Those above are the latest only while it fires."""
+
+    def as_opened(self) -> "Episode":
+        summary, ids, count = self.opening or (self.summary, self.ids, self.count)
+        return replace(self, summary=summary, ids=ids, count=count, opening=None)
 
     @property
     def key(self) -> Key:

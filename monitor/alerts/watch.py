@@ -51,7 +51,7 @@ class Watch:
         self._end_dismissed(at)
         self._judge_monitor(" ".join(snapshot.problems), at)
         scene = self.scene(job)
-        self._judge_feeds(scene, snapshot)
+        self.judge_feeds(scene, snapshot)
         if self._statistics_are_due(scene):
             self.judge_statistics(scene)
         for alert in TICKETS:
@@ -121,7 +121,7 @@ class Watch:
         if at - memory.failing_changed_at >= failing_delay(rule, self.interval):
             self._judge("MonitorFailing", lambda: [Finding(trouble)] * bool(trouble), at)
 
-    def _judge_feeds(self, scene: Scene, snapshot: Snapshot) -> None:
+    def judge_feeds(self, scene: Scene, snapshot: Snapshot) -> None:
         memory, overdue = self.memory, snapshot.flags.get("overdue", 0)
         for alert, last in zip(
             feeds.FEEDS, (snapshot.last_prediction, snapshot.last_actual), strict=True
@@ -204,7 +204,8 @@ class Watch:
 
     def _show(self, alert: str, finding: Finding, earlier: Episode | None, at: int) -> None:
         severity = self.model.alerts.of(alert).severity
-        started = earlier or Episode(self.name, alert, severity, at, "", finding.summary)
+        opening = finding.summary, finding.ids, finding.count
+        started = earlier or Episode(self.name, alert, severity, at, "", opening=opening)
         episode = replace(started, **vars(finding))
         if episode != earlier:
             self.firing = [*(each for each in self.firing if each is not earlier), episode]
@@ -212,9 +213,7 @@ class Watch:
 
     def _end(self, episode: Episode, at: int) -> None:
         self.firing = [each for each in self.firing if each is not episode]
-        ended = replace(
-            episode, ended_at=max(at, episode.started_at), summary=episode.first_summary
-        )
+        ended = replace(episode.as_opened(), ended_at=max(at, episode.started_at))
         self.changed[episode.key, episode.started_at] = ended
 
 

@@ -20,8 +20,6 @@ def backtest(
     models: tuple[str, ...], start: int, end: int | None, step: str, form: str, config: Path
 ) -> None:
     """Show the alerts that would have fired, for all models or those named."""
-    from msgspec.structs import replace
-
     from monitor.alerts import listing, replay
     from monitor.alerts.structure import folded
     from monitor.config.load import load_settings
@@ -36,7 +34,7 @@ def backtest(
         for name in models or settings.models:
             with open_subject(settings, state, name) as subject, progress_bar(name) as progress:
                 watch = replay.backtest(subject, steps, progress)
-            found = [replace(each, summary=each.first_summary) for each in watch.changed.values()]
+            found = [each.as_opened() for each in watch.changed.values()]
             episodes += found
             if form == "table":
                 listing.print_backtest(name, found)

@@ -33,7 +33,7 @@ class ErrorHigh(Alert):
     rise: Positive | None = 0.05
     """The rise in MAE that matters, as a share; null leaves only the limits."""
     sudden: Factor = 2
-    """How many times the usual MAE of a bad hour or day is a gross break."""
+    """How many times the usual MAE makes a gross break, in a day or less."""
     min_rows: Rows = 30
     mae_above: Positive | None = None
     rmse_above: Positive | None = None
@@ -66,7 +66,7 @@ class OutOfRange(Ticket):
 
 class Surge(Alert):
     factor: Factor = 2
-    """How many times the usual number is a surge."""
+    """How many times the usual number, and that of a bad day, is a surge."""
     min_rows: Rows = 10
 
 
@@ -103,6 +103,13 @@ class Alerts(Section):
         if window % HOUR:
             raise ValueError("use a whole number of hours")
         return window
+
+    def check(self, has_tolerance: bool, segments: list[str]) -> None:
+        """Against the rest of the model's settings."""
+        if self.ModelErrorHigh.within_tolerance_below and not has_tolerance:
+            raise ValueError("alerts.ModelErrorHigh.within_tolerance_below needs tolerance")
+        if strays := [name for name in self.SegmentBiased.ignore if name not in segments]:
+            raise ValueError(f"alerts.SegmentBiased.ignore names {strays[0]}, which is no segment")
 
     def of(self, name: str) -> Alert:
         alert: Alert = getattr(self, name)

@@ -71,7 +71,7 @@ class _Trial:
         table = outcomes.judged(total, by_segment=True)
         groups, self.keys = group_table(table, ("dimension", "value"))
         self.sums = gather(table, groups.codes, groups.count, np.unique(outcomes.rows["bin"]))
-        self.whole = outcomes.hourly[:hours].sum(axis=0)
+        self.whole = outcomes.every_hour[:hours].sum(axis=0)
         self.tests = int((self.sums[..., 0].sum(axis=-1) >= self.rule.min_rows).sum())
         self.confidence = 1 - _FALSE_CHANCE / max(self.tests, 1)
         self.mae = float(outcomes.estimate(self.whole, "absolute").mean)
@@ -111,16 +111,18 @@ class _Trial:
                     yield suspect
 
     def _clearest(self, rows: Array, remaining: Sums) -> int | None:
-        """A value must also be further off than the rest is: a general shift is no segment's."""
+        """A general shift is no segment's, and a value that has escaped one is not to blame."""
         bias, rest = self._sides(self.sums[rows], remaining)
         difference = bias - rest
         material = np.maximum(self.rule.size * self.mae, np.abs(rest.mean - self._unbiased))
         excess = np.abs(difference.mean) - material
-        is_enough = difference.evidence >= self.rule.min_rows
-        scores = {}
-        for at in np.flatnonzero(
-            is_enough & (excess > difference.margin(self.confidence))
-        ).tolist():
+        accepted, scores = self.scene.level("ModelBiased"), {}
+        is_candidate = (
+            (difference.evidence >= self.rule.min_rows)
+            & (excess > difference.margin(self.confidence))
+            & (np.abs(bias.mean - accepted) > np.abs(rest.mean - accepted) / 2)
+        )
+        for at in np.flatnonzero(is_candidate).tolist():
             if self._is_fair(row := int(rows[at]), difference.mean[at]):
                 margin = difference[at].margin(self.confidence, self._common_variance(row))
                 scores[row] = excess[at] / margin

@@ -19,7 +19,6 @@ from monitor.summaries.layout import OUTLIER, SHADOW
 
 NAME = "OutlierSurge"
 _FALSE_CHANCE = 1e-6
-_ABOVE_BAD_DAY = 1.5
 _REFERENCE_SPANS = 4
 _SHORTEST_REFERENCE = 3 * HOURS_PER_DAY
 
@@ -76,7 +75,7 @@ def _surges(scene: Scene, stream: _Stream) -> Iterator[Finding]:
         exposed = stream.exposure[start : start + len(past)].sum()
         share = max(hours / len(past), stream.exposure[:hours].sum() / max(exposed, 1))
         usual = max(past.sum() * share, scene.recent_level(NAME) * hours)
-        bar = max(rule.factor * usual, _ABOVE_BAD_DAY * bad_day(rolling(past, hours)))
+        bar = rule.factor * max(usual, bad_day(rolling(past, hours)))
         # The binomial tail of this count, given the total of both periods.
         if count > bar and betainc(count, past.sum() + 1, share / (1 + share)) < _FALSE_CHANCE:
             calm = usual / hours * (1 + rule.factor) / 2
