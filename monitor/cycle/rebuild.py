@@ -17,13 +17,14 @@ from monitor.source.reader import Selection
 from monitor.stats.table import Table
 from monitor.summaries.layout import Accumulator, Tables
 from monitor.summaries.links import links
+from monitor.summaries.store import nothing_stored
 from monitor.summaries.summarise import summarise
 
 Progress = Callable[[int, int], None]
 """Called with the batches read and the batches in all."""
 
 CHECKPOINT_SECONDS = 10
-CHECKPOINT_BYTES = 32_000_000
+CHECKPOINT_BYTES = 12_000_000
 
 
 def rebuild(job: Job, checkpoint: Callable[[], None], progress: Progress) -> None:
@@ -42,13 +43,14 @@ def rebuild(job: Job, checkpoint: Callable[[], None], progress: Progress) -> Non
         gathered.add(tables)
         head.batches_read += 1
         progress(head.batches_read, len(batches))
-        finished = head.batches_read == len(batches)
-        is_due = time.monotonic() - saved_at > CHECKPOINT_SECONDS
-        if finished or is_due or gathered.nbytes > CHECKPOINT_BYTES:
+        # With random ids each batch touches every hour, and saving often would gain nothing.
+        room = CHECKPOINT_BYTES + 2 * sum(table.nbytes for table in tables.values())
+        is_due = gathered.nbytes > room or time.monotonic() - saved_at > CHECKPOINT_SECONDS
+        if is_due or head.batches_read == len(batches):
             for table in gathered.drain():
                 job.summaries.add(table)
             cap_flags(job, head.days)
-            if not finished:
+            if is_due or job.summaries.load is not nothing_stored:
                 checkpoint()
             saved_at = time.monotonic()
     head.complete, head.cuts = True, []

@@ -70,7 +70,8 @@ class Cache:
             self._claim(connection, values)
             if summaries.load is nothing_stored:
                 connection.execute(delete(pages).where(pages.c.model == self.model))
-            self._write_pages(connection, summaries.changes)
+            for changes in summaries.unsaved(partial(self._load_pages, connection)):
+                self._write_pages(connection, changes)
         self._revision += 1
         summaries.saved(self._load)
 

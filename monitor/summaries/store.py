@@ -1,6 +1,6 @@
 """A model's summaries: stored by day, changed by hour, and added up over any run of hours."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,6 +21,13 @@ def _total_part(name: str) -> str:
     return f"{name}:total"
 
 
+def _with_total(name: str, day: int, table: Table) -> Pages:
+    pages = {(name, day): table}
+    if LAYOUTS[name].has_day_totals:
+        pages[_total_part(name), day] = merge_hours(name, [table])
+    return pages
+
+
 def days_of(hours: Iterable[int]) -> set[int]:
     return {hour // HOURS_PER_DAY for hour in hours}
 
@@ -38,14 +45,14 @@ def _by_day(table: Table) -> dict[int, Table]:
 
 
 class Summaries:
-    """Pages are loaded when first needed. Changed ones wait in `changes` until they are saved."""
+    """Pages are loaded when first needed. Changes wait in memory until they are saved."""
 
     def __init__(self, load: Load = nothing_stored) -> None:
         self.load = load
         self._pages: Pages = {}
         self._joined: dict[str, tuple[Collection[int], Table]] = {}
-        self.changes: Pages = {}
-        """An empty table stands for a page to delete."""
+        self._changes: Pages = {}
+        self._additions: Pages = {}
 
     def hourly(self, name: str, first_hour: int, last_hour: int) -> Table:
         table = self.on_days(name, _day_range(first_hour, last_hour))
@@ -87,10 +94,12 @@ class Summaries:
                     self._put(name, day, concat([kept, new.get(day, Table())]))
 
     def add(self, tables: Tables) -> None:
+        """Each page is merged when it is next read or saved, so all need not be in memory."""
         for name, table in tables.items():
-            new = _by_day(table)
-            for day, old in zip(new, self._get(name, new), strict=True):
-                self._put(name, day, merge_hourly(name, [old, new[day]]))
+            self._joined.pop(name, None)
+            for day, new in _by_day(table).items():
+                waiting = self._additions.get((name, day), Table())
+                self._additions[name, day] = merge_hourly(name, [waiting, new])
 
     def remove(
         self, name: str, days: Collection[int], doomed: Callable[[Table], np.ndarray]
@@ -106,18 +115,33 @@ class Summaries:
             loaded = self.load({part for part, _ in absent}, {day for _, day in absent})
             self._pages |= {page: loaded.get(page) or Table() for page in absent}
 
+    def unsaved(self, load: Load) -> Iterator[Pages]:
+        """A few pages at a time, while `load` reads the state. An empty page is to be deleted."""
+        yield self._changes
+        for day in sorted({day for _, day in self._additions}):
+            names = [name for name in LAYOUTS if (name, day) in self._additions]
+            stored, merged = load(names, [day]), {}
+            for name in names:
+                parts = [stored.get((name, day), Table()), self._additions.pop((name, day))]
+                merged |= _with_total(name, day, merge_hourly(name, parts))
+            yield merged
+
     def saved(self, load: Load) -> None:
         """The changes are now part of what `load` returns, so memory can be given back."""
-        self.load, self._pages, self._joined, self.changes = load, {}, {}, {}
+        self.load, self._pages, self._joined, self._changes = load, {}, {}, {}
 
     def _get(self, part: str, days: Collection[int]) -> list[Table]:
+        name = part.partition(":")[0]
+        if added := [day for day in days if (name, day) in self._additions]:
+            self.prefetch([name], added)
+            for day in added:
+                parts = [self._pages[name, day], self._additions.pop((name, day))]
+                self._put(name, day, merge_hourly(name, parts))
         self.prefetch([part], days)
         return [self._pages[part, day] for day in days]
 
     def _put(self, name: str, day: int, table: Table) -> None:
-        pages = {(name, day): table}
-        if LAYOUTS[name].has_day_totals:
-            pages[_total_part(name), day] = merge_hours(name, [table])
+        pages = _with_total(name, day, table)
         self._joined.pop(name, None)
         self._pages |= pages
-        self.changes |= pages
+        self._changes |= pages

@@ -37,7 +37,7 @@ class Dialect(ABC):
     checksum_rows = 10_000_000
     """The most rows to checksum in one query, which should take a few seconds."""
     parallel_reads = 2
-    batch_values = 1_000_000
+    batch_values = 800_000
     """About how many values to fetch at once, which bounds memory."""
 
     # Connections
