@@ -51,7 +51,7 @@ class Summaries:
         self.load = load
         self._pages: Pages = {}
         self._joined: dict[str, tuple[Collection[int], Table]] = {}
-        self._changes: Pages = {}
+        self.changes: Pages = {}
         self._additions: Pages = {}
 
     def hourly(self, name: str, first_hour: int, last_hour: int) -> Table:
@@ -117,10 +117,11 @@ class Summaries:
 
     def unsaved(self, load: Load) -> Iterator[Pages]:
         """A few pages at a time, while `load` reads the state. An empty page is to be deleted."""
-        yield self._changes
+        yield self.changes
         for day in sorted({day for _, day in self._additions}):
             names = [name for name in LAYOUTS if (name, day) in self._additions]
-            stored, merged = load(names, [day]), {}
+            stored = load(names, [day])
+            merged: Pages = {}
             for name in names:
                 parts = [stored.get((name, day), Table()), self._additions.pop((name, day))]
                 merged |= _with_total(name, day, merge_hourly(name, parts))
@@ -128,7 +129,7 @@ class Summaries:
 
     def saved(self, load: Load) -> None:
         """The changes are now part of what `load` returns, so memory can be given back."""
-        self.load, self._pages, self._joined, self._changes = load, {}, {}, {}
+        self.load, self._pages, self._joined, self.changes = load, {}, {}, {}
 
     def _get(self, part: str, days: Collection[int]) -> list[Table]:
         name = part.partition(":")[0]
@@ -144,4 +145,4 @@ class Summaries:
         pages = _with_total(name, day, table)
         self._joined.pop(name, None)
         self._pages |= pages
-        self._changes |= pages
+        self.changes |= pages
