@@ -56,5 +56,5 @@ def _wait(
 
 if __name__ == "__main__":
     arguments = pickle.load(sys.stdin.buffer)
-    os.nice(10)
+    os.nice(5)
     sys.stdout.buffer.write(msgspec.msgpack.encode(conclude(*arguments)))

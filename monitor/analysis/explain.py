@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -39,7 +40,7 @@ def explain(sample: Sample, window: Span) -> Explanation:
     start = sample.at - window
     rows = np.flatnonzero(sample.ordinary & (sample.table["arrived"] > start))
     is_enough = len(rows) >= 4 * MIN_IDS
-    findings = list(_Inquiry(sample, start, rows).findings()) if is_enough else []
+    findings = islice(_Inquiry(sample, start, rows).findings(), MAX_FINDINGS) if is_enough else []
     too_few = f"Only {len(rows)} outcomes arrived in {window}; the search needs {4 * MIN_IDS}."
     return Explanation(
         window=str(window),
@@ -72,24 +73,27 @@ class _Inquiry:
         return np.asarray(lots[ids.example][ids.codes] < 0.5)
 
     def findings(self) -> Iterator[Finding]:
-        """Each rule's rows are set aside, or a slow segment would get its neighbours blamed."""
-        left = np.ones(len(self.rows), bool)
-        names: list[str] = []
+        left, taken = np.ones(len(self.rows), bool), list(self.sample.model.segments.names)
         for reason in _TARGETS:
-            for _ in range(_ROUNDS):
-                if len(names) == MAX_FINDINGS:
-                    return
-                if not (rule := self._rule(reason, left & ~self.held_out)):
-                    break
-                inside, phase = matches(rule, self.sample.columns, self.rows), self._phase(rule)
-                judged = left & self.held_out & self._fair(phase)
-                if self._is_confirmed(reason, inside, judged):
-                    finding = self._finding(rule, reason, judged, phase, names)
-                    names.append(finding.name)
-                    yield finding
-                elif not phase:
-                    break
-                left &= ~inside
+            for rule in self._confirmed_rules(reason, left):
+                finding = self._finding(rule, reason, taken)
+                taken.append(finding.name)
+                yield finding
+
+    def _confirmed_rules(self, reason: Reason, left: Array) -> Iterator[Rule]:
+        """Each rule's rows are struck off `left`, or a slow segment would get others blamed."""
+        for _ in range(_ROUNDS):
+            if not (rule := self._rule(reason, left & ~self.held_out)):
+                return
+            inside, phase = matches(rule, self.sample.columns, self.rows), self._phase(rule)
+            judged = self._judged(phase)
+            is_new = self._stands_out(reason, inside, judged & left)
+            if not is_new and not phase:
+                return
+            # It is shown and pasted on its own, so it must hold with the earlier rules' rows too.
+            if is_new and self._stands_out(reason, inside, judged):
+                yield rule
+            left &= ~inside
 
     def _rule(self, reason: Reason, fitted: Array) -> Rule:
         """A fault that began lately has reached only the quick outcomes, which is no part of it."""
@@ -112,12 +116,13 @@ class _Inquiry:
         settling = sample.at - sample.settled_until
         return "starting" if settling and times[0] > self.start - settling else None
 
-    def _fair(self, phase: Phase | None) -> Array:
+    def _judged(self, phase: Phase | None) -> Array:
         """A new segment's first outcomes are its fast ones, and an old one's last the slow ones."""
         asked = self.sample.table["asked"][self.rows]
-        return np.asarray((not phase) | (asked > self.start) & (asked <= self.sample.settled_until))
+        is_fair = (asked > self.start) & (asked <= self.sample.settled_until)
+        return np.asarray(self.held_out & is_fair if phase else self.held_out)
 
-    def _is_confirmed(self, reason: Reason, inside: Array, judged: Array) -> bool:
+    def _stands_out(self, reason: Reason, inside: Array, judged: Array) -> bool:
         transform, matters = _TARGETS[reason]
         cells = _cells(self.sample, self.rows[judged], transform(self.errors[judged]))
         sides = moments.merge(cells.having(inside=inside[judged]), ["inside"])
@@ -131,21 +136,19 @@ class _Inquiry:
         least = max(chance, matters * np.abs(self.errors[judged]).mean())
         return bool(abs(own) > abs(rest) and abs(own - rest) > least)
 
-    def _finding(
-        self, rule: Rule, reason: Reason, judged: Array, phase: Phase | None, taken: list[str]
-    ) -> Finding:
+    def _finding(self, rule: Rule, reason: Reason, taken: list[str]) -> Finding:
         sample, inside = self.sample, matches(rule, self.sample.columns, self.rows)
-        columns = sample.columns
+        columns, phase = sample.columns, self._phase(rule)
         tests = [(columns[at].term, columns[at].test(ok)) for at, ok in by_column(rule).items()]
         sizes = np.abs(sample.table["error"][self.rows])
         since = self._onset(rule, reason, self._history)
         return Finding(
-            name=_name([term.name for term, _ in tests], [*taken, *sample.model.segments.names]),
+            name=_name([term.name for term, _ in tests], taken),
             rule=" AND ".join(term.text(test) for term, test in tests),
             condition=" AND ".join(term.sql(test) for term, test in tests),
             reason=reason,
             figures=_figures(sample, self.rows[inside]),
-            held_out=_figures(sample, self.rows[inside & judged]),
+            held_out=_figures(sample, self.rows[inside & self._judged(phase)]),
             row_share=float(inside.mean()),
             error_share=float(sizes[inside].sum() / sizes.sum()),
             since=since,
