@@ -15,7 +15,7 @@ from monitor.source.recent import MAX_ROWS, Recent
 from monitor.source.sides import Side
 from monitor.stats.cases import resolve, usable
 from monitor.stats.rows import ID_SEPARATOR, Rows
-from monitor.stats.table import Table
+from monitor.stats.table import MISSING, Table
 
 _SHOWN = 5
 
@@ -106,8 +106,9 @@ def _matched(found: int, ids: int, asked: Feed, answered: Feed) -> Finding:
     if found and not is_material(ids - found, ids):
         return Finding(Level.OK, text)
     examples = (
-        f"{_ids(feed.rows, feed.own.take(slice(1)))[0]!r} in {feed.name}"
+        f"{id!r} in {feed.name}"
         for feed in (asked, answered)
+        for id in _ids(feed.rows, feed.own.take(feed.own["key"] != MISSING).take(slice(1)))
     )
     # Where actuals were logged first, a new prediction log may have none of its own yet.
     is_young = (answered.extent.oldest or 0) < (asked.extent.oldest or 0)
