@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from monitor.errors import MonitorError
+from monitor.memory import limit_fragmentation
 from monitor.redaction import redact
 
 # Each is the name of a module here, and of the command in it.
@@ -53,3 +54,4 @@ class Commands(click.Group):
 @click.version_option(package_name="regression-monitor", prog_name="model-monitor")
 def main() -> None:
     """Monitor regression models from the predictions and actuals in a SQL database."""
+    limit_fragmentation()
