@@ -39,9 +39,13 @@ class _Text(_Json):
         return _CONTROL.sub("?", entry).replace("\n", "\n  ")
 
 
+def formatter(form: str) -> logging.Formatter:
+    return _Json() if form == "json" else _Text()
+
+
 def configure_logging(form: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Json() if form == "json" else _Text())
+    handler.setFormatter(formatter(form))
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("monitor").setLevel(logging.INFO)
