@@ -9,13 +9,14 @@ from monitor.config.settings import Settings
 from monitor.config.values import describe_url
 from monitor.daemon.tasks import Task
 from monitor.errors import ConfigError
-from monitor.source.dialects import dialect_for
+from monitor.source.database import Database
+from monitor.state.connection import StateDatabase
 
 
 class Configuration:
     def __init__(self, path: Path) -> None:
         self._path, self._document = path, read_document(path)
-        self.settings = self._parse(self._document)
+        self.settings = parse_settings(self._document, path)
         self.reloading = Task("reload", consequence="keeping the old configuration")
         self.rereading = Task("secrets", consequence="keeping the old secrets")
         self.reloading.is_up = self.rereading.is_up = True
@@ -32,16 +33,19 @@ class Configuration:
         before = self.settings
         with task.attempt():
             document = read()
-            settings = self._parse(document)
-            _refuse_moves(before, settings)
-            self._document, self.settings = document, before if settings == before else settings
+            if (settings := parse_settings(document, self._path)) != before:
+                _refuse_moves(before, settings)
+                _refuse_unusable_urls(settings)
+                self.settings = settings
+            self._document = document
         return self.settings is not before
 
-    def _parse(self, document: dict[str, Any]) -> Settings:
-        settings = parse_settings(document, self._path)
-        for url in set(map(settings.source_of, settings.models)):
-            dialect_for(url)  # refuses a missing driver
-        return settings
+
+def _refuse_unusable_urls(settings: Settings) -> None:
+    """Such as one whose driver is missing. Nothing connects."""
+    StateDatabase(settings.state)
+    for url in set(map(settings.source_of, settings.models)):
+        Database(url).close()
 
 
 def _refuse_moves(old: Settings, new: Settings) -> None:

@@ -28,7 +28,9 @@ class Leadership:
 
     def answers_for(self, model: str) -> bool:
         """Whether to raise its alerts. Someone must while the state is out of reach."""
-        return model in self._held or (self.task.is_up is False and not self.has_opened_state)
+        if self.task.error:
+            return model in self._held or not self.has_opened_state
+        return self.leads(model)
 
     def renew(self, models: Collection[str], seconds: float) -> set[str]:
         """Returns the models that it did not lead until now."""

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 
 from sqlalchemy import URL
 
@@ -19,6 +20,7 @@ from monitor.daemon.tasks import Task
 from monitor.daemon.turns import Source, Turns
 from monitor.daemon.vitals import process_vitals, vitals
 from monitor.daemon.worker import Assignment, Shared, Worker
+from monitor.errors import StateError
 from monitor.output.metrics import Sample
 from monitor.state.leases import RENEWALS_PER_LEASE, lease_seconds
 from monitor.state.store import State
@@ -35,11 +37,14 @@ class Runtime:
         self.state, self.board = State(self.settings.state), Board()
         self.leadership = Leadership(self.state)
         services = AlertService(self.state), AnalysisService(self.state)
-        self._shared = Shared(self.state, self.board, self.leadership, Turns(), *services)
         self._delivering, self._pruning = Task("delivery"), Task("pruning")
         self._schedule, self._beat_at, self._is_stopping = Schedule(), time.monotonic(), False
+        self._shared = Shared(
+            self.state, self.board, self.leadership, self._schedule, Turns(), *services
+        )
         self._sources: dict[tuple[URL, float, int], Source] = {}
         self._workers: dict[str, Worker] = {}
+        self._stamps: set[tuple[str, int, int | None]] = set()
         self._assign(self.settings)
 
     def is_alive(self) -> bool:
@@ -101,13 +106,13 @@ class Runtime:
         entries: dict[Hashable, Entry] = {
             "beat": Entry(self._beat, 1),
             "leases": Entry(self._renew_leases, lease_seconds(interval) / RENEWALS_PER_LEASE),
+            "news": Entry(self._look_for_news, min(interval, 5)),
             "hangs": Entry(self._report_hangs, interval),
             "delivery": Entry(self._deliver, min(interval, 5)),
             "pruning": Entry(self._prune, 3600),
         }
-        for name, worker in self._workers.items():
-            entries["cycle", name] = Entry(worker.cycle, interval)
-            entries["analysis", name] = Entry(worker.analyse, interval, in_background=True)
+        for worker in self._workers.values():
+            entries |= worker.entries()
         return entries
 
     def _beat(self) -> None:
@@ -131,10 +136,19 @@ class Runtime:
         for name in self.leadership.renew(list(self._workers), seconds):
             self._wake(name)
 
+    def _look_for_news(self) -> None:
+        """So that a follower is seconds behind its leader, not a whole interval."""
+        followed = {name for name in self._workers if not self.leadership.leads(name)}
+        if not (followed and self.leadership.task.is_up):
+            return
+        with suppress(StateError):  # the cycles report it
+            seen, self._stamps = self._stamps, self.state.statuses.stamps()
+            for name in followed.intersection(model for model, *_ in self._stamps - seen):
+                self._wake(name)
+
     def _wake(self, name: str) -> None:
         if worker := self._workers.get(name):
-            worker.is_due = True
-            self._schedule.run_now(("cycle", name))
+            worker.wake()
 
     def _report_hangs(self) -> None:
         for worker in self._workers.values():

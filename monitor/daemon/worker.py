@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +18,7 @@ from monitor.cycle.run import run_cycle
 from monitor.cycle.tracker import Effort
 from monitor.daemon.board import Board
 from monitor.daemon.leadership import Leadership
+from monitor.daemon.schedule import Entry, Schedule
 from monitor.daemon.tasks import AbandonedError, Task
 from monitor.daemon.timing import as_of, is_stale, patience
 from monitor.daemon.turns import STALL_SECONDS, Pulse, Source, Turns
@@ -42,6 +43,7 @@ class Shared:
     state: State
     board: Board
     leadership: Leadership
+    schedule: Schedule
     turns: Turns
     alerts: AlertService
     analysis: AnalysisService
@@ -57,7 +59,7 @@ class Assignment:
 
 class Worker:
     def __init__(self, name: str, shared: Shared, assignment: Assignment) -> None:
-        self.name, self.assignment, self.is_due = name, assignment, False
+        self.name, self.assignment, self._is_due = name, assignment, False
         self._shared, self._status, self._posting = shared, Status(name), threading.RLock()
         self._cycling, self._alerting, self._analysing, self._exporting = (
             Task(task, name) for task in ("cycle", "alerts", "analysis", "export")
@@ -68,17 +70,28 @@ class Worker:
         self._progress_logged_at = 0.0
         shared.board.add(name)
 
+    def entries(self) -> dict[Hashable, Entry]:
+        interval = self.assignment.settings.interval.seconds
+        return {
+            ("cycle", self.name): Entry(self._cycle, interval),
+            ("analysis", self.name): Entry(self._analyse, interval, in_background=True),
+        }
+
+    def wake(self) -> None:
+        self._is_due = True
+        self._shared.schedule.run_now(("cycle", self.name))
+
     def serve_stored(self) -> None:
         """The alerts too, or a restart would seem to resolve them."""
         with suppress(StateError):  # the first cycle reports it
             self._post(self._shared.state.statuses.of(self.name))
         self._export(self.assignment)
 
-    def cycle(self) -> None:
-        """Repeats if `is_due` is set meanwhile, since the schedule skips a job that is running."""
-        self.is_due = True
-        while self.is_due:
-            self.is_due, assignment, self._pulse = False, self.assignment, Pulse(self._usage)
+    def _cycle(self) -> None:
+        """Repeats if it is woken meanwhile, since the schedule skips a job that is running."""
+        self._is_due = True
+        while self._is_due:
+            self._is_due, assignment, self._pulse = False, self.assignment, Pulse(self._usage)
             with suppress(AbandonedError):
                 if self._shared.leadership.leads(self.name):
                     self._lead(assignment, self._pulse)
@@ -87,12 +100,13 @@ class Worker:
             self._pulse = self._progress = None
             self._post_vitals()
 
-    def analyse(self) -> None:
+    def _analyse(self) -> None:
         assignment = self.assignment
         if not (self._shared.leadership.leads(self.name) and self._status.up):
             return
         with suppress(AbandonedError), self._analysing.attempt(), assignment.source.unless_closed():
             self._shared.analysis.run_if_due(self._subject(assignment))
+            self._export_analysis(assignment)
 
     def watch(self) -> None:
         """Shows that a cycle hangs, or that the figures are old. It waits for no database."""
@@ -133,6 +147,8 @@ class Worker:
         if self._cycling.error or self._alerting.error:
             self._report_failure(assignment.settings)
         self._export(assignment)
+        if self._analysing.is_up is None:  # the first need not wait for an interval
+            self._shared.schedule.run_now(("analysis", self.name))
 
     def _compute(self, assignment: Assignment, database: Database) -> tuple[Status, Job]:
         cache, subject = self._shared.state.cache(self.name), self._subject(assignment, database)
@@ -171,8 +187,11 @@ class Worker:
         with self._exporting.attempt():
             firing = shared.alerts.metrics(assignment.settings, self.name)
             shared.board.post_metrics(self.name, "alerts", firing)
-            analysed = shared.analysis.metrics(self._subject(assignment))
-            shared.board.post_metrics(self.name, "analysis", analysed)
+            self._export_analysis(assignment)
+
+    def _export_analysis(self, assignment: Assignment) -> None:
+        metrics = self._shared.analysis.metrics(self._subject(assignment))
+        self._shared.board.post_metrics(self.name, "analysis", metrics)
 
     def _subject(self, assignment: Assignment, database: Database | None = None) -> Subject:
         model, baselines = assignment.settings.model(self.name), self._shared.state.baselines

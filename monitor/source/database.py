@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import URL, event
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from monitor.config.values import describe_url
 from monitor.deadlines import deadline
-from monitor.errors import QueryError, SourceError
+from monitor.errors import ConfigError, QueryError, SourceError
 from monitor.redaction import reason_of
 from monitor.source.columns import Field, Kind
 from monitor.source.dialects import dialect_for
@@ -35,6 +35,16 @@ class Usage:
     seconds: float = 0.0
 
 
+@contextmanager
+def usable(url: URL) -> Iterator[None]:
+    """Around the making of an engine, which is when a URL's options are first read."""
+    try:
+        yield
+    except (ArgumentError, ValueError) as error:
+        problem = f"the URL of {describe_url(url)} does not work: {reason_of(error)}"
+        raise ConfigError(problem) from None
+
+
 class Database:
     """One source and its connections, shared by the models that read it."""
 
@@ -42,9 +52,10 @@ class Database:
         self.name = describe_url(url)
         self.timeout = timeout
         self.dialect = dialect_for(url)
-        self.engine = self.dialect.create_engine(
-            url, timeout, pool_size=connections, max_overflow=0, pool_timeout=10 * timeout
-        )
+        with usable(url):
+            self.engine = self.dialect.create_engine(
+                url, timeout, pool_size=connections, max_overflow=0, pool_timeout=10 * timeout
+            )
         self.driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
         self.bulk_readers = ThreadPoolExecutor(BULK_READERS, "read")
         """Shared, so that many first reads at once take no more memory than one."""

@@ -14,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from monitor.config.values import describe_url
 from monitor.errors import StateError
 from monitor.redaction import reason_of
+from monitor.source.database import usable
 
 TIMEOUT_SECONDS = 30
 MAX_CONNECTIONS = 6
@@ -24,7 +25,8 @@ class StateDatabase:
     def __init__(self, url: URL, timeout: float = TIMEOUT_SECONDS) -> None:
         self.name, self._timeout = describe_url(url), timeout
         self.file = Path(str(url.database)) if url.drivername == "sqlite" else None
-        self.engine = self._create_engine(url)
+        with usable(url):
+            self.engine = self._create_engine(url)
 
     def reconnect(self, url: URL) -> None:
         """To the same database, with other credentials."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from monitor.snapshot.structure import Status
 from monitor.state.cache import _decode
@@ -21,6 +21,12 @@ class StatusStore:
     def of(self, model: str) -> Status:
         with self.database.reading() as connection:
             return _status(connection, model)
+
+    def stamps(self) -> set[tuple[str, int, int | None]]:
+        """Each model, with values that change when its status does. Cheap to ask for often."""
+        query = select(models.c.model, models.c.revision, func.length(models.c.status))
+        with self.database.reading() as connection:
+            return {(model, revision, size) for model, revision, size in connection.execute(query)}
 
     def record_failure(self, model: str, error: str) -> None:
         """The stored figures stay, whoever computed them."""
@@ -39,7 +45,7 @@ class StatusStore:
         others = select(models.c.model, models.c.head).where(models.c.model.not_in(configured))
         with self.database.writing() as connection:
             heads = {model: _decode(head, Head) for model, head in connection.execute(others)}
-            gone = [model for model, head in heads.items() if head and head.at < before]
+            gone = [model for model, head in heads.items() if not head or head.at < before]
             for table in (models, pages, analyses, leases) if gone else ():
                 connection.execute(delete(table).where(table.c.model.in_(gone)))
         return gone

@@ -1,4 +1,4 @@
-"""What can stand between the monitor and PostgreSQL: a proxy that fails on demand, and PgBouncer."""
+"""What can stand before PostgreSQL: a proxy that fails on demand, and PgBouncer."""
 
 import os
 import socket

@@ -63,7 +63,9 @@ def test_a_reload_applies_a_good_configuration_and_survives_a_bad_one(monitor, l
         other.add_order()
         catches_up(daemon, other, "other")
 
-        reloaded(interval="1s", state="sqlite:///elsewhere.db")
+        reloaded(interval="1s", source="postgresql://127.0.0.1/log?port=many")
+        logs(daemon, "the URL of postgresql://127.0.0.1/log does not work")
+        reloaded(source=log.url, state="sqlite:///elsewhere.db")
         logs(daemon, "takes a restart")
         reloaded(state="sqlite:///monitor.db", query_timeout="30s")
         eventually(lambda: daemon.metrics().value("task_up", task="reload") == 1)
