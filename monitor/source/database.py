@@ -56,7 +56,7 @@ class Database:
             self.engine = self.dialect.create_engine(
                 url, timeout, pool_size=connections, max_overflow=0, pool_timeout=10 * timeout
             )
-        self.driver_error: type[Exception] = self.engine.dialect.loaded_dbapi.Error
+        self.driver_error = self.dialect.driver_errors(self.engine)
         self.bulk_readers = ThreadPoolExecutor(BULK_READERS, "read")
         """Shared, so that many first reads at once take no more memory than one."""
         self._spare_reader = ThreadPoolExecutor(1, "read-apart")
@@ -93,7 +93,7 @@ class Database:
         self.engine.dispose()
 
     def cut(self, driver: Driver) -> None:
-        with suppress(OSError, self.driver_error):
+        with suppress(OSError, *self.driver_error):
             self.dialect.abort(driver)
 
     def _connect(self) -> Any:
@@ -102,7 +102,7 @@ class Database:
         try:
             with ExitStack() as self._connecting.deadlines:
                 return self.engine.raw_connection()
-        except (SQLAlchemyError, self.driver_error) as error:
+        except (SQLAlchemyError, *self.driver_error) as error:
             raise SourceError(f"cannot connect to {self.name}: {reason_of(error)}") from None
         finally:
             del self._connecting.deadlines
@@ -133,7 +133,7 @@ class Database:
     def _end(self, session: "Session") -> None:
         try:
             with session.deadline():
-                session.driver.rollback()
+                self.dialect.end(session.driver)
         except SourceError:
             session.aborted = True
         self._sessions.discard(session)

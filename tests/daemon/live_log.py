@@ -33,6 +33,7 @@ class LiveLog:
             segments={"by": ["carrier"]},
             outliers={"actual_above": 15},
             overdue={"after": "10d"},
+            alerts={"ModelErrorHigh": {"mae_above": 0.1}},  # so that one always fires
         )
         self.training = pd.DataFrame({"distance": np.linspace(10, 990, 200)})
         if url.startswith("sqlite"):

@@ -150,9 +150,9 @@ def test_each_lease_has_one_holder_until_it_expires(postgresql_url):
 
 
 @pytest.mark.slow
-def test_commands_beside_a_daemon(monitor, log, url, tmp_path):
-    state = url.replace("log.db", "state.db")
-    product = monitor(log, state=state)
+@pytest.mark.parametrize("on_server", [False, True])
+def test_commands_beside_a_daemon(monitor, log, postgresql_url, on_server):
+    product = monitor(log, **{"state": postgresql_url} if on_server else {})
     with product.daemon() as daemon:
         catches_up(daemon, log)
         product.baseline(log.training)
