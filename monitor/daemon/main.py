@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 
 START_SECONDS = 5
 """The longest that a state that hangs keeps /metrics from answering."""
-STOP_SECONDS = 5
+STOP_SECONDS = 3
+"""For the jobs to end, and as long again to give up the leases."""
 SECRETS_SECONDS = 10
 
 
@@ -88,7 +89,8 @@ def _reload(runtime: Runtime) -> None:
 def _stop(runtime: Runtime) -> None:
     """Every write is a transaction, so work that does not end in time can just be dropped."""
     systemd.notify("STOPPING=1")
-    if not _finishes(runtime.stop, STOP_SECONDS):
+    finished = [_finishes(step, STOP_SECONDS) for step in (runtime.stop, runtime.leave_state)]
+    if not all(finished):
         log.warning("stopping without the jobs that are still running")
         os._exit(1 if runtime.leadership.refusal else 0)
 

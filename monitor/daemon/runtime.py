@@ -81,8 +81,10 @@ class Runtime:
         self._schedule.stop()
         for source in self._sources.values():
             source.database.close()
-        self.leadership.resign()
         self._schedule.join()
+
+    def leave_state(self) -> None:
+        self.leadership.resign()
         self.state.close()
 
     def _assign(self, settings: Settings) -> None:

@@ -12,6 +12,7 @@ from waitress.server import create_server
 from monitor.config.values import Endpoint
 from monitor.daemon.runtime import Runtime
 from monitor.errors import MonitorError
+from monitor.web.access import MAX_REQUESTS
 from monitor.web.pages import add_pages
 
 _GZIP = 16 + zlib.MAX_WBITS
@@ -30,7 +31,7 @@ def start_server(runtime: Runtime, listener: socket.socket) -> None:
     server = create_server(
         create_app(runtime),
         sockets=[listener],
-        threads=8,
+        threads=MAX_REQUESTS + 4,  # so that pages cannot crowd out scrapes and probes
         outbuf_overflow=sys.maxsize,  # or a large scrape needs room on a disk
         max_request_body_size=100_000,
         asyncore_use_poll=True,

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Hashable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -92,7 +92,7 @@ class Worker:
         self._is_due = True
         while self._is_due:
             self._is_due, assignment, self._pulse = False, self.assignment, Pulse(self._usage)
-            with suppress(AbandonedError):
+            with suppress(AbandonedError), self._fence():
                 if self._shared.leadership.leads(self.name):
                     self._lead(assignment, self._pulse)
                 else:
@@ -105,7 +105,8 @@ class Worker:
         if not (self._shared.leadership.leads(self.name) and self._status.up):
             return
         with suppress(AbandonedError), self._analysing.attempt(), assignment.source.unless_closed():
-            self._shared.analysis.run_if_due(self._subject(assignment))
+            with self._fence():
+                self._shared.analysis.run_if_due(self._subject(assignment))
             self._export_analysis(assignment)
 
     def watch(self) -> None:
@@ -120,8 +121,12 @@ class Worker:
     def report_hang(self) -> None:
         """To the alerts and the other replicas, as the cycle itself cannot."""
         if self._hang() and not self._status.up:
-            self._report_failure(self.assignment.settings)
+            with self._fence():
+                self._report_failure(self.assignment.settings)
             self._export(self.assignment)
+
+    def _fence(self) -> AbstractContextManager[None]:
+        return self._shared.state.leases.fence(self.name)
 
     def _hang(self) -> str | None:
         limit, pulse = patience(self.assignment.settings), self._pulse

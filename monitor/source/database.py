@@ -99,10 +99,11 @@ class Database:
     def _connect(self) -> Any:
         if self.closed:
             raise SourceError("the monitor is stopping")
+        failures: tuple[type[Exception], ...] = (SQLAlchemyError, *self.driver_error)
         try:
             with ExitStack() as self._connecting.deadlines:
                 return self.engine.raw_connection()
-        except (SQLAlchemyError, *self.driver_error) as error:
+        except failures as error:
             raise SourceError(f"cannot connect to {self.name}: {reason_of(error)}") from None
         finally:
             del self._connecting.deadlines

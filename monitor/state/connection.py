@@ -1,8 +1,9 @@
 """Transactions on the state, in SQLite or PostgreSQL."""
 
 import sqlite3
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class StateDatabase:
     def __init__(self, url: URL, timeout: float = TIMEOUT_SECONDS) -> None:
         self.name, self._timeout = describe_url(url), timeout
         self.file = Path(str(url.database)) if url.drivername == "sqlite" else None
+        self._fence = threading.local()
         with usable(url):
             self.engine = self._create_engine(url)
 
@@ -46,6 +48,17 @@ class StateDatabase:
         limit = f"SET LOCAL idle_in_transaction_session_timeout = {round(idle_seconds * 1000)}"
         with self._transaction("BEGIN IMMEDIATE", limit) as connection:
             yield connection
+            if check := getattr(self._fence, "check", None):
+                check(connection)
+
+    @contextmanager
+    def fenced(self, check: Callable[[Connection], None]) -> Iterator[None]:
+        """Each write of this thread must pass `check` just before it commits."""
+        self._fence.check = check
+        try:
+            yield
+        finally:
+            del self._fence.check
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """An INSERT that takes ON CONFLICT clauses."""

@@ -3,11 +3,11 @@
 import threading
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Protocol
 
 from filelock import FileLock, Timeout
-from sqlalchemy import BigInteger, cast, delete, extract, func
+from sqlalchemy import BigInteger, Connection, cast, delete, extract, func, select
 
 from monitor.errors import StateError
 from monitor.instants import SECOND
@@ -26,6 +26,9 @@ def lease_seconds(interval: float) -> float:
 class Leases(Protocol):
     def take(self, models: Collection[str], seconds: float) -> set[str]:
         """Take or extend leases. Returns the models that no other process has."""
+
+    def fence(self, model: str) -> AbstractContextManager[None]:
+        """In the block, this thread's writes fail once another process has taken the model."""
 
     def release(self) -> None: ...
 
@@ -74,6 +77,9 @@ class _FileLease:
             raise StateError(f"cannot lock {self._lock.lock_file}: {error.strerror}") from None
         return set(models)
 
+    def fence(self, model: str) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def release(self) -> None:
         self._lock.release(force=True)
 
@@ -95,6 +101,14 @@ class _TimedLeases:
         claim = insert.on_conflict_do_update(index_elements=["model"], set_=ours, where=is_free)
         with self._database.writing(idle_seconds=seconds) as connection:
             return set(connection.scalars(claim.returning(leases.c.model)))
+
+    def fence(self, model: str) -> AbstractContextManager[None]:
+        def check(connection: Connection) -> None:
+            holder = connection.scalar(select(leases.c.holder).where(leases.c.model == model))
+            if holder != self._holder:
+                raise StateError(f"another process has taken over {model} meanwhile")
+
+        return self._database.fenced(check)
 
     def release(self) -> None:
         with self._database.writing() as connection:

@@ -125,6 +125,18 @@ def test_a_cycle_that_was_overtaken_cannot_save(monitor, log, postgresql_url):
     assert stored.mae == pytest.approx(log.mae())
 
 
+def test_a_replica_that_lost_its_lease_can_write_nothing(postgresql_url):
+    url = parse_url(postgresql_url)
+    with open_state(url) as old, open_state(url) as new:
+        old.leases.take(["m"], 1)
+        with old.leases.fence("m"):
+            old.statuses.record_failure("m", "in time")
+            eventually(lambda: new.leases.take(["m"], 45))
+            with pytest.raises(StateError, match="taken over"):
+                old.statuses.record_failure("m", "too late")
+        assert new.statuses.of("m").error == "in time"
+
+
 def test_a_command_keeps_its_lease_through_a_long_read(monitor, log, postgresql_url):
     settings = load_settings(monitor(log, state=postgresql_url).config)
     expiries = []
