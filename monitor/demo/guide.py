@@ -7,15 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from monitor.demo.models import CHALLENGER, LIVE, MODEL
+from monitor.instants import WEEK, to_datetime
 from monitor.output.formatting import THIN_SEGMENT
 from monitor.output.terminal import heading, plain
 from monitor.snapshot.structure import Segment, Snapshot, Window
-
-COMMANDS = {
-    f"flags {MODEL} --kind overdue": "the parcels to chase",
-    f"flags {MODEL} --kind out_of_range": "orders unlike any in training",
-    "once": "these figures again",
-}
 
 
 def print_guide(snapshot: Snapshot, config: Path) -> None:
@@ -26,9 +21,21 @@ def print_guide(snapshot: Snapshot, config: Path) -> None:
     heading("What to try next, in another terminal")
     print(f"  export MODEL_MONITOR_CONFIG={plain(shlex.quote(str(config.absolute())))}")
     program = "uv run model-monitor" if "UV_RUN_RECURSION_DEPTH" in os.environ else "model-monitor"
-    width = max(map(len, COMMANDS))
-    for command, purpose in COMMANDS.items():
+    commands = _commands(snapshot.at)
+    width = max(map(len, commands))
+    for command, purpose in commands.items():
         print(f"  {program} {command:{width}}  # {purpose}")
+
+
+def _commands(now: int) -> dict[str, str]:
+    return {
+        f"flags {MODEL} --kind overdue": "the parcels to chase",
+        f"explain {MODEL}": "where it is wrong, and since when",
+        f"compare {MODEL} {LIVE} {CHALLENGER}": "is the challenger better?",
+        "alerts": "what fires while the demo serves",
+        f"backtest --from {to_datetime(now - 3 * WEEK):%Y-%m-%d}": "when it would have told you",
+        f"report {MODEL} --out bookstore.html": "all of it, with plots",
+    }
 
 
 def _overall(window: Window) -> Iterator[str]:

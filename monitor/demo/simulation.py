@@ -69,9 +69,12 @@ def _signed_editions() -> Table:
 
 
 def _rush() -> tuple[Table, Table]:
-    """More orders, and more deliveries, in the first half hour: something to watch."""
+    """More orders, and more deliveries, in the first ten minutes: something to watch.
+
+    Few enough not to skew the estimates, to which parcels that all arrive at once look late.
+    """
     random = default_rng([_SEED, _RUSH])
-    times = np.linspace(0, 30 * MINUTE, 360).astype(np.int64)
+    times = np.linspace(0, 10 * MINUTE, 40).astype(np.int64)
     ordered, delivered = _todays_orders(random, times), _todays_orders(random, times)
     delivered.update(placed=times - _duration(delivered))
     return _numbered(ordered, 98), _numbered(delivered, 99)

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
@@ -100,6 +101,13 @@ def test_one_carrier_has_lately_slowed_down(figure, finished_demo):
     assert bias("Heron", "7d") < -0.6 < -0.3 < bias("Heron", "30d")
     assert abs(bias("Falcon", "7d")) < 0.1 > abs(bias("Swift", "7d"))
     assert "The carrier Heron has slowed" in finished_demo.output
+
+
+def test_the_default_alert_names_that_carrier_and_no_other_segment(finished_demo):
+    start = f"{datetime.now(UTC) - timedelta(days=2):%Y-%m-%d}"
+    episodes = json.loads(finished_demo.run("backtest", "--from", start, "--format", "json").stdout)
+    named = {(e["segment"], e["value"]) for e in episodes if e["alert"] == "SegmentBiased"}
+    assert named == {("carrier", "Heron")}
 
 
 def test_some_parcels_are_overdue(finished_demo):
