@@ -109,6 +109,17 @@ def test_features_equal_the_rows(client, shop):
         assert sum(each["training"] for each in feature["bins"]) == len(trained)
 
 
+def test_a_new_baseline_is_not_drawn_over_the_old_bins(tmp_path):
+    shop = workloads.bookstore(300, days=5)
+    product = product_of(tmp_path, shop)
+    product.metrics(AT)
+    product.baseline(shop.training[shop.training.books < 3])
+    with client_of(product) as client:
+        assert "A new baseline has been stored" in client.fetch("/models/m").text
+        product.metrics(AT)
+        assert client.fetch("/api/models/m").json["features"][0]["training"]["high"] == 2
+
+
 def test_pages_of_flags_add_up_to_the_command_and_the_download(client, product, monkeypatch):
     expected = product.run("flags", "m", "--format", "csv").stdout
     monkeypatch.setattr(flag_content, "_BATCH", 70)

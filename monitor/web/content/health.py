@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from monitor.alerts.structure import TICKETS, Episode, Key
-from monitor.instants import MINUTE, SECOND
 from monitor.snapshot.structure import Status
 
 Verdict = Literal[
@@ -21,8 +20,6 @@ Verdict = Literal[
     "healthy",
 ]
 """The gravest first."""
-
-_MISSED_CYCLES = 3
 
 
 @dataclass(frozen=True)
@@ -43,12 +40,6 @@ class Alerts:
 class Health:
     verdict: Verdict
     since: int | None = None
-
-
-def patience(status: Status, interval: int) -> int:
-    """How old a result may be before it is stale."""
-    cycle = round((status.cycle_seconds or 0) * SECOND)
-    return max(_MISSED_CYCLES * max(interval, cycle), MINUTE)
 
 
 def health_of(status: Status, alerts: Alerts | None, fresh_from: int) -> Health:

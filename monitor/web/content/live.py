@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from monitor import instants
 from monitor.alerts.structure import Acknowledgement, folded
 from monitor.config.settings import Settings
+from monitor.daemon.timing import patience
 from monitor.errors import StateError
 from monitor.snapshot.structure import Status
 from monitor.state.alerts import AlertStore
 from monitor.state.analyses import AnalysisStore
 from monitor.state.store import State
 from monitor.web.content.flags import Listing
-from monitor.web.content.health import Alerts, patience
+from monitor.web.content.health import Alerts
 from monitor.web.content.model import (
     Dossier,
     Standing,
@@ -80,11 +81,15 @@ class Live:
         return _read(read)
 
     def _dossier(self, name: str, window: str | None) -> Dossier:
-        model, baselines = self._settings.model(name), self._state.baselines.of(name)
+        model = self._settings.model(name)
+        listed = self._state.baselines.listed(name)
         with self._state.cache(name).view() as stored:
             status, pictures = self._status(name, stored.status), None
             if stored.head and status.snapshot:
                 chosen = choose_window(status.snapshot, model, window)
+                # A baseline that no cycle has seen yet does not fit the summaries' bins.
+                is_seen = all(each.stored_at < (status.last_success or 0) for each in listed)
+                baselines = {each.version: each.baseline for each in listed} if is_seen else None
                 pictures = pictures_of(model, chosen, stored.head, stored.summaries, baselines)
         store = AlertStore(self._state.database, name)
         return Dossier(
@@ -114,6 +119,8 @@ class Live:
         window: str | None = None,
         state_error: str | None = None,
     ) -> Standing:
-        fresh_from = self._now - patience(status, self._settings.interval)
+        # A snapshot is as of its cycle's start, so it ages through that cycle and the next.
+        seconds = patience(self._settings) + 2 * (status.cycle_seconds or 0)
+        fresh_from = self._now - round(seconds * instants.SECOND)
         model = self._settings.model(status.model)
         return Standing(model, status, alerts, self._now, fresh_from, state_error, window)

@@ -72,7 +72,8 @@ class Pictures:
 
     history: History
     sample: Sample
-    features: list[FeatureRange]
+    features: list[FeatureRange] | None
+    """None until a cycle has used the stored baselines."""
     flags: Listing
 
 
@@ -93,12 +94,12 @@ def choose_window(snapshot: Snapshot, model: Model, name: str | None) -> Window:
 
 
 def pictures_of(
-    model: Model, window: Window, head: Head, summaries: Summaries, baselines: Baselines
+    model: Model, window: Window, head: Head, summaries: Summaries, baselines: Baselines | None
 ) -> Pictures:
     return Pictures(
         history_of(head, summaries, window.length, model.tolerance is not None),
         sample_of(head, summaries, window.length),
-        features_of(head, summaries, window.length, baselines),
+        None if baselines is None else features_of(head, summaries, window.length, baselines),
         Listing.of(head, summaries, model.unit),
     )
 
