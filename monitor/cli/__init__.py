@@ -1,6 +1,6 @@
 """The command line. A command imports what it needs when it runs, so that `--help` is quick."""
 
-import importlib.util
+import importlib
 from typing import Any
 
 import click
@@ -35,7 +35,7 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS or not importlib.util.find_spec(f"{__name__}.{cmd_name}"):
+        if cmd_name not in COMMANDS:
             return None
         command: click.Command = getattr(
             importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name

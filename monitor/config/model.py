@@ -231,6 +231,7 @@ class Model(Section):
     def _consistent(self) -> Self:
         _refuse_repeats(map(str, self.windows), "the window")
         _refuse_repeats(self.features, "the feature")
+        self.alerts.check(self.tolerance is not None, self.segments.names)
         if strays := [name for name in self.categorical if name not in self.features]:
             raise ValueError(f"categorical names {strays[0]}; add it to features")
         if self.actuals.id and len(self.actuals.id) != len(self.predictions.id):

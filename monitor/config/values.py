@@ -105,8 +105,9 @@ _DRIVERS = {
     "sqlite3": "sqlite",
     "trino": "trino",
 }
+_OPTIONS = re.compile(r"(?=\?\w+=)")
 # The password runs to the last @ before the options, so that a raw @ or / in it stays in it.
-_CREDENTIALS = re.compile(r"([\w+]+://[^:/]*):((?:(?!\?\w+=).)*)(@.*)", re.DOTALL)
+_CREDENTIALS = re.compile(r"([\w+]+://[^:/]*):(.*)(@.*)", re.DOTALL)
 _SECRET_OPTION = re.compile("pass|pwd|secret|token|credential", re.IGNORECASE)
 
 
@@ -114,12 +115,12 @@ def parse_url(text: object) -> URL:
     """Whichever driver the URL names, the one that the monitor is tested with is used."""
     if isinstance(text, URL):
         return text
-    text, password = str(text).strip(), None
-    if not text.startswith("sqlite") and (found := _CREDENTIALS.fullmatch(text)):
-        text, password = found[1] + found[3], unquote(found[2])
+    (address, *options), password = _OPTIONS.split(str(text).strip(), maxsplit=1), None
+    if found := _CREDENTIALS.fullmatch(address):
+        address, password = found[1] + found[3], unquote(found[2])
         redaction.remember(password)
     try:
-        url = make_url(text)
+        url = make_url(address + "".join(options).replace("@", "%40"))
     except (ArgumentError, ValueError):
         raise ValueError(
             "write a URL such as postgresql://user@host/database or sqlite:///file.db,"

@@ -24,7 +24,7 @@ from monitor.snapshot.window import Stretch
 from monitor.source.database import Session
 from monitor.source.decoding import Wanted
 from monitor.source.reader import Period, Reader
-from monitor.stats.training import NumericFeature
+from monitor.stats.training import features_by_kind
 from monitor.summaries.head import HOURS_PER_DAY, Head
 from monitor.summaries.layout import FORMAT, Tables
 from monitor.summaries.store import Summaries
@@ -73,7 +73,8 @@ class Tracker:
     def _job(self, session: Session, at: int, effort: Effort) -> Job:
         subject, head = self.subject, self.head
         if not (effort.replay and self._reader):
-            self._reader = Reader(session, subject.name, subject.model, _wanted(subject))
+            wanted = Wanted(*features_by_kind(subject.model.features, subject.baselines))
+            self._reader = Reader(session, subject.name, subject.model, wanted)
         fits = head and (effort.replay or head.fingerprint == _fingerprint(subject, self._reader))
         if fits and head and self.summaries and head.at <= at < head.at + head.history:
             return Job(subject, self._reader, head, self.summaries)
@@ -135,17 +136,6 @@ def _changes(job: Job, session: Session, effort: Effort, previous: int) -> Chang
         due = zip(hours["hour"][is_turn].tolist(), row_counts(hours)[is_turn].tolist(), strict=True)
         changes = dict(due) | changes
     return changes
-
-
-def _wanted(subject: Subject) -> Wanted:
-    """Only features that some baseline describes are read."""
-    numbers, categories = [], []
-    for name in subject.model.features:
-        trained = [b.features[name] for b in subject.baselines.values() if name in b.features]
-        kinds = {isinstance(feature, NumericFeature) for feature in trained}
-        numbers += [name] * (True in kinds)
-        categories += [name] * (False in kinds)
-    return Wanted(numbers, categories)
 
 
 def _fingerprint(subject: Subject, reader: Reader) -> str:

@@ -138,7 +138,10 @@ class SQLite(Dialect):
         ends = (f"(SELECT typeof({end}({column.sql})) FROM {origin})" for end in ("min", "max"))
         kinds = {("integer", "integer"): Kind.INTEGER, ("text", "text"): Kind.TEXT}
         kind = kinds.get(ask(f"SELECT {', '.join(ends)}")[0], Kind.OTHER)
-        return Expression(f"{column.sql} COLLATE BINARY" if kind is Kind.TEXT else column.sql, kind)
+        return Expression(self.bytewise(column.sql) if kind is Kind.TEXT else column.sql, kind)
+
+    def bytewise(self, text: str) -> str:
+        return f"({text} COLLATE BINARY)"
 
     def digest(self, columns: Sequence[Expression]) -> str:
         arguments = [column.sql for column in columns]
