@@ -15,6 +15,7 @@ import pandas as pd
 from benchmarks import workloads
 from benchmarks.workloads import END, Workload
 from monitor.alerts import listing, replay
+from monitor.alerts.episodes import Episodes
 from monitor.alerts.structure import TICKETS, Episode
 from monitor.alerts.watch import Watch
 from monitor.config.model import Model
@@ -49,7 +50,7 @@ def subject_of(workload: Workload) -> Iterator[Subject]:
 
 
 def backtest(subject: Subject, steps: range) -> list[Episode]:
-    return list(replay.backtest(subject, steps, lambda done, total: None).changed.values())
+    return list(replay.backtest(subject, steps, lambda done, total: None).episodes.changed.values())
 
 
 def hourly(subject: Subject, steps: range) -> list[Episode]:
@@ -60,13 +61,13 @@ def hourly(subject: Subject, steps: range) -> list[Episode]:
     whole = subject.model.model_copy(update={"history": Span.parse("500d")})
     job, _ = Tracker(replace(subject, model=whole)).advance(steps[-1], Effort(replay=True))
     snapshot = assemble("m", whole, subject.baselines, job.head, job.summaries, {})
-    watch = Watch("m", subject.model)
+    watch = Watch(subject.model, Episodes("m", subject.model.alerts))
     for at in steps:
         scene = watch.scene(job).as_of(at)
         lasts = {name: int(scene.hours[name].max()) for name in ("last_prediction", "last_actual")}
         watch.judge_feeds(scene, msgspec.structs.replace(snapshot, at=at, **lasts))
         watch.judge_statistics(scene)
-    return list(watch.changed.values())
+    return list(watch.episodes.changed.values())
 
 
 def healthy_year(seed: int, has_rule: bool) -> Workload:
@@ -137,8 +138,8 @@ class Fault:
     value: str = ""
     orders_a_day: int = ORDERS_A_DAY
 
-    def delay(self, seed: int) -> float:
-        """In hours. Each seed starts the fault on another day of the week."""
+    def delay(self, seed: int) -> tuple[float, set[str]]:
+        """In hours, with the other alerts. Each seed starts on another day of the week."""
         workload = workloads.bookstore(self.orders_a_day * _LOG_DAYS, _LOG_DAYS, seed)
         onset = END - pd.Timedelta(days=10 + seed % 7)
         rows = workload.predictions.merge(workload.actuals[["id", "actual"]], how="left")
@@ -149,7 +150,9 @@ class Fault:
         with subject_of(faulty) as subject:
             fired = backtest(subject, range(start, start + self.steps * self.step + 1, self.step))
         starts = [e.started_at for e in fired if (e.alert, e.value) == (self.alert, self.value)]
-        return min(starts, default=np.inf) / HOUR - start / HOUR
+        others = {f"{e.alert} {e.value}".strip() for e in fired if e.alert not in TICKETS}
+        own = f"{self.alert} {self.value}".strip()
+        return (min(starts, default=np.inf) - start) / HOUR, others - {own}
 
 
 FAULTS = [
@@ -192,9 +195,13 @@ def delays(seeds: int) -> None:
     """Time from the start of each fault to its alert."""
     rows = []
     for fault in FAULTS:
-        hours = np.quantile([*map(fault.delay, range(seeds))], [0, 0.5, 1], method="nearest")
-        rows.append([fault.title, fault.alert, *(f"{h:g}" for h in (fault.step / HOUR, *hours))])
-    print_table(["fault", "alert", "step (h)", "least (h)", "median (h)", "most (h)"], rows)
+        found = [fault.delay(seed) for seed in range(seeds)]
+        hours = np.quantile([delay for delay, _ in found], [0, 0.5, 1], method="nearest")
+        others = Counter(name for _, names in found for name in names)
+        also = ", ".join(f"{name} ({count})" for name, count in others.most_common())
+        times = (f"{each:g}" for each in (fault.step / HOUR, *hours))
+        rows.append([fault.title, fault.alert, *times, also])
+    print_table(["fault", "alert", "step (h)", "least", "median", "most", "also (seeds)"], rows)
 
 
 @main.command()

@@ -13,8 +13,9 @@ from prometheus_client import Metric
 from pydantic import HttpUrl
 
 from monitor import instants
-from monitor.alerts.conditions.tickets import Ledger
+from monitor.alerts.batches import Ledger
 from monitor.alerts.delivery import Notice, Target, linger_of
+from monitor.alerts.episodes import Episodes
 from monitor.alerts.export import HELP, alert_metrics
 from monitor.alerts.structure import Episode, Memory
 from monitor.alerts.watch import Watch, failing_delay
@@ -116,7 +117,9 @@ class AlertService:
 
     def _load(self, name: str, model: Model, settings: Settings, with_ids: bool) -> Watch:
         store = self._store(name)
-        watch = Watch(name, model, settings.interval, store.firing(), store.memory())
+        watch = Watch(
+            model, Episodes(name, model.alerts, store.firing()), settings.interval, store.memory()
+        )
         watch.accepted = store.accepted()
         if with_ids:
             watch.acknowledged = store.acknowledged()
@@ -130,8 +133,10 @@ class AlertService:
             for alert, ledger in watch.ledgers.items()
             if ledger != before.get(alert)
         }
-        changed = list(watch.changed.values())
-        self._store(watch.name).save(changed, watch.memory, ledgers, bool(settings.alertmanager))
+        changed = list(watch.episodes.changed.values())
+        self._store(watch.episodes.model).save(
+            changed, watch.memory, ledgers, bool(settings.alertmanager)
+        )
         _log(changed, watch.memory.judged_at)
 
     def _outbox(self, model: str) -> list[Notice]:
@@ -159,13 +164,17 @@ class AlertService:
         for name, known in removed.items():
             with known.judging, suppress(StateError):
                 if known.judged:
-                    watch = self._load(name, known.judged, settings, with_ids=False)
-                    watch.retire(instants.now())
-                    if watch.changed:
-                        self._save(watch, {}, settings)
+                    self._end_all(name, known.judged, settings)
                 if not (known.judged and settings.alertmanager and self._outbox(name)):
                     del self._known[name]
         return [name for name in removed if name in self._known]
+
+    def _end_all(self, name: str, model: Model, settings: Settings) -> None:
+        watch = self._load(name, model, settings, with_ids=False)
+        for episode in list(watch.episodes.firing):
+            watch.episodes.end(episode, instants.now())
+        if watch.episodes.changed:
+            self._save(watch, {}, settings)
 
 
 def _one_line(error: str) -> str:

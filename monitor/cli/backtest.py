@@ -34,7 +34,7 @@ def backtest(
         for name in models or settings.models:
             with open_subject(settings, state, name) as subject, progress_bar(name) as progress:
                 watch = replay.backtest(subject, steps, progress)
-            found = [each.as_opened() for each in watch.changed.values()]
+            found = [each.as_opened() for each in watch.episodes.changed.values()]
             episodes += found
             if form == "table":
                 listing.print_backtest(name, found)

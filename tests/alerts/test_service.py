@@ -30,7 +30,7 @@ class Driver:
         monkeypatch.setattr(instants, "now", lambda: instants.from_datetime(self.now))
 
     @contextmanager
-    def _service(self, at):
+    def service(self, at):
         """A new one each time, as after a restart."""
         self.now, settings = at, load_settings(self.product.config)
         with open_state(settings.state) as state:
@@ -42,14 +42,14 @@ class Driver:
 
     def cycle(self, at):
         with (
-            self._service(at) as (service, settings, state),
+            self.service(at) as (service, settings, state),
             open_subject(settings, state, "m") as subject,
         ):
             service.judge(settings, *run_cycle(subject, state.cache("m"), instants.now()))
         return self.firing()
 
     def fail(self, at):
-        with self._service(at) as (service, settings, _):
+        with self.service(at) as (service, settings, _):
             service.judge(settings, Status("m", error="connection\nrefused"), None)
         return self.firing()
 
@@ -146,7 +146,7 @@ def test_a_state_that_fails_keeps_the_alerts_and_says_so(shop):
     shop.cycle(END)
     shop.lose(1001)
     shop.cycle(END + MINUTE)
-    with shop._service(END + MINUTE) as (service, settings, _):
+    with shop.service(END + MINUTE) as (service, settings, _):
         service.metrics(settings, "m")
         execute(str(settings.state), "DROP TABLE monitor_alert_memories")
         service.judge(settings, Status("m", error="the state failed"), None)
@@ -227,3 +227,23 @@ def test_a_backtest_leaves_the_state_alone_and_refuses_a_bad_period(shop, tmp_pa
     assert not (tmp_path / "monitor.db").exists()
     for words in (["--to", "2020-01-01"], ["--step", "1s"], ["--step", "soon"], ["absent"]):
         shop.product.run("backtest", "--from", END - 2 * DAY, *words, status=2)
+
+
+def test_a_model_that_a_reload_removes_has_its_alerts_ended(shop):
+    shop.cycle(END)
+    shop.lose(1001)
+    shop.cycle(END + MINUTE)
+    with shop.service(END + MINUTE) as (service, settings, _):
+        service.judge(settings, Status("m", error="down"), None)
+        service.deliver(settings.model_copy(update={"models": {}}), [])
+    assert shop.firing() == [] and shop.listed()[0]["ended_at"]
+
+
+def test_flags_that_return_with_a_reloaded_table_are_not_news(shop):
+    shop.cycle(END)
+    execute(
+        shop.source, "CREATE TABLE aside AS SELECT * FROM predictions", "DELETE FROM predictions"
+    )
+    shop.cycle(END + MINUTE)
+    execute(shop.source, "INSERT INTO predictions SELECT * FROM aside")
+    assert shop.cycle(END + 2 * MINUTE) == [] and len(shop.product.flags("overdue")) == 2
