@@ -80,11 +80,12 @@ def _first_figures(config: Path, settings: Settings, versions: Versions) -> Snap
 
 def _serve(config: Path, settings: Settings, shop: Shop) -> None:
     from monitor.daemon.main import serve
+    from monitor.web.access import is_loopback
 
     heading("Orders and deliveries go on arriving; stop with Ctrl+C")
     print(f"  Status page  http://{settings.listen}/")
     print(f"  Metrics      http://{settings.listen}/metrics")
-    if not settings.password and settings.listen.host not in ("127.0.0.1", "::1", "localhost"):
+    if not settings.password and not is_loopback(settings.listen.host):
         print(f"Beyond loopback the status page is off until you set {PASSWORD_VARIABLE}.")
     sys.stdout.flush()
     with shop.trading():

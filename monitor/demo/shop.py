@@ -15,7 +15,7 @@ from monitor.config.values import describe_url
 from monitor.demo.models import Versions
 from monitor.demo.simulation import CATEGORIES, HISTORY_DAYS, orders_under_way
 from monitor.errors import ConfigError, SourceError
-from monitor.redaction import redact
+from monitor.redaction import reason_of
 from monitor.source.dialects.postgresql import connection_options
 from monitor.stats.table import Array, Table
 
@@ -124,8 +124,9 @@ class Shop:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
         except SQLAlchemyError as error:
-            reason = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            raise SourceError(f"the shop cannot write to {self._name}: {redact(reason)}") from None
+            raise SourceError(
+                f"the shop cannot write to {self._name}: {reason_of(error)}"
+            ) from None
 
 
 def _table_names(connection: sa.Connection) -> Iterator[str]:

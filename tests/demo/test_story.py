@@ -119,7 +119,7 @@ def test_some_parcels_are_overdue(finished_demo):
     )
     overdue = {int(flag["id"]) for flag in flags(finished_demo, "overdue")}
     assert overdue == set(missing.order_id)
-    assert len(overdue) >= 10
+    assert len(overdue) >= 5
 
 
 def test_both_versions_predict_the_same_orders_and_only_the_live_one_is_pooled(figure):

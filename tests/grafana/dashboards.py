@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections import defaultdict
 from pathlib import Path
 
 FOLDER = Path(__file__).parents[2] / "deploy" / "grafana"
@@ -67,10 +68,10 @@ class Dashboard:
         layout = panel["transformations"][-1]["options"]
         order = sorted(layout["indexByName"], key=layout["indexByName"].get)
         labels = [name for name in order if name not in layout["renameByName"]]
-        looks = {
-            override["matcher"]["options"]: {p["id"]: p["value"] for p in override["properties"]}
-            for override in panel["fieldConfig"]["overrides"]
-        }
+        looks = defaultdict(dict)
+        for override in panel["fieldConfig"]["overrides"]:
+            properties = {p["id"]: p["value"] for p in override["properties"]}
+            looks[override["matcher"]["options"]] |= properties
         for target, column in zip(panel["targets"], order[len(labels) :], strict=True):
             heading = layout["renameByName"][column]
             for row in self.ask(target):

@@ -45,6 +45,8 @@ def test_figures_come_from_one_working_replica_or_not_at_all(two_replicas, tmp_p
     assert page.ask(page.panels[-2]["targets"][0]), "the chosen version has no figures"
     eventually(lambda: page.shown("Status") == "No alerts")
     assert overview.rows("Models")[(NAME,)]["Alerts"] == 0
+    alerts = {alert: cells["State"] for (_, alert, _, _), cells in page.rows("Alerts").items()}
+    assert alerts["ModelErrorHigh"] == "too little data to judge"
     assert page.shown("Overdue") is None, "without a rule, it is unknown"
 
     (tmp_path / "b" / "log.db").unlink()

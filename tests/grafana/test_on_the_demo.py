@@ -1,9 +1,13 @@
 """Every query, against a real Prometheus that scrapes the running demo."""
 
+import json
 import math
+import re
 
 import pytest
 
+from monitor.alerts.export import HELP as ALERT_HELP
+from monitor.output.metrics import HELP, PREFIX
 from tests.grafana.dashboards import Dashboard
 from tests.support.demo import Demo
 from tests.support.processes import eventually
@@ -36,13 +40,20 @@ def test_every_variable_and_every_query_has_data(prometheus, name):
     assert empty == []
 
 
+@pytest.mark.parametrize("name", ["overview", "model", "health"])
+def test_no_metric_is_misspelt_in_a_branch_that_the_demo_does_not_take(prometheus, name):
+    used = set(re.findall(r"model_monitor_(\w+)", json.dumps(Dashboard(name).json)))
+    scraped = {metric.removeprefix(PREFIX) for metric in prometheus.api("label/__name__/values")}
+    assert used - scraped <= {*HELP, *ALERT_HELP}
+
+
 def test_the_model_page_tells_the_demos_story(prometheus):
     page = Dashboard("model", prometheus).choose(window="30d")
     assert page.chosen["unit"] == "(days)"
     assert page.shown("Status") == "Alerts firing"
     assert page.shown("RMSE $unit") > 2.5 * page.shown("RMSE $unit, no outliers")
-    alerts = {(alert, value) for _, alert, _, _, value in page.rows("Firing alerts")}
-    assert ("SegmentBiased", "Heron") in alerts
+    summaries = {alert: summary for _, alert, _, summary in page.rows("Alerts")}
+    assert "carrier Heron" in summaries["SegmentBiased"]
 
     segments = page.rows("Segment bias $unit, without outliers")
     assert segments.pop(("signed_edition", "true"))["At least"] == "too few to judge"

@@ -106,6 +106,13 @@ def link_models(panel: table.Panel, url: str) -> table.Panel:
     return panel.override_by_name("model", _properties({"links": [link]}))
 
 
+def set_widths(panel: table.Panel, pixels: Mapping[str, int]) -> table.Panel:
+    """The other columns share what is left."""
+    for heading, width in pixels.items():
+        panel.override_by_name(heading, _properties({"custom.width": width}))
+    return panel
+
+
 def _described(
     panel: AnyPanel, title: str, about: str, look: Look, width: int, height: int
 ) -> AnyPanel:

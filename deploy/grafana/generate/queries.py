@@ -19,6 +19,7 @@ ALL, ORDINARY = 'subset="all"', 'subset="without_outliers"'
 NOT_REPORTING, STALE, ALERTING, QUIET = -1, 0, 1, 2
 TOO_FEW = -1
 STEADY, STARTING, ENDING = 0, 1, 2
+_EPISODE = "model, alert, severity, segment, value, batch"
 
 
 def series(name: str, *matchers: str) -> str:
@@ -55,8 +56,14 @@ def age(event: str, *matchers: str) -> str:
 
 def firing(*matchers: str) -> str:
     """Not hidden with stale figures, since MonitorFailing is one of them."""
-    labels = "model, alert, severity, segment, value"
-    return f"({reported('alert_firing', *matchers, by=labels)} == 1)"
+    return f"({reported('alert_firing', *matchers, by=_EPISODE)} == 1)"
+
+
+def alert_states(*matchers: str) -> str:
+    """1 for each firing alert, with one replica's summary, and 0 for those not being judged."""
+    summaries = f"topk by ({_EPISODE}) (1, {series('alert_info', *matchers)})"
+    unjudged = reported("alert_unjudged", *matchers, by="model, alert")
+    return f"max by (model, alert, severity, summary) ({summaries}) or 0 * {unjudged}"
 
 
 def firing_count(*matchers: str) -> str:

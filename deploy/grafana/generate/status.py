@@ -1,7 +1,7 @@
 """A model's status and alerts, as the overview and the model's page both show them."""
 
 from . import queries as q
-from .panels import Look, Panel, listing
+from .panels import Look, Panel, listing, set_widths
 
 STATUS = Look(
     "none",
@@ -21,12 +21,15 @@ TROUBLES = Look("locale", 0, colours={1: "orange"})
 
 
 def alerts(*matchers: str) -> Panel:
-    state = Look("none", colours={1: "red"}, words={1: "firing"})
-    return listing(
-        "Firing alerts",
+    state = Look("none", colours={1: "red"}, words={0: "too little data to judge", 1: "firing"})
+    panel = listing(
+        "Alerts",
         "Each has a runbook under its name in docs/runbooks.md. An empty list is good news only"
         " while the status is 'No alerts'.",
-        ["model", "alert", "severity", "segment", "value"],
-        {"State": (state, q.firing(*matchers))},
+        ["model", "alert", "severity", "summary"],
+        {"State": (state, q.alert_states(*matchers))},
+        sort_by="State",
         height=7,
-    ).no_value("None reported; see the status above")
+    )
+    widths = {"model": 160, "alert": 180, "severity": 90, "State": 190}
+    return set_widths(panel, widths).no_value("None reported; see the status above")
