@@ -31,16 +31,20 @@ def migrate(database: StateDatabase) -> None:
     with database.reading() as connection:
         if _revision(connection, database) == revisions()[-1]:
             return
-    from alembic import command
-    from alembic.config import Config
-
     with database.writing() as connection:
         if not database.file:  # of several that start at once, one migrates
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         _revision(connection, database)  # that one may have been newer
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+        upgrade(connection, "head")
+
+
+def upgrade(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, revision)
 
 
 def _revision(connection: Connection, database: StateDatabase) -> str | None:

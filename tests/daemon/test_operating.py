@@ -5,8 +5,6 @@ import json
 import os
 import signal
 import socket
-import subprocess
-import sys
 import urllib.request
 from datetime import timedelta
 
@@ -16,14 +14,9 @@ from monitor import instants
 from monitor.config.load import load_settings
 from monitor.state.store import open_state
 from tests.daemon.live_log import LiveLog, now
-from tests.daemon.watching import catches_up, fails, logs, mae, more_cycles
+from tests.daemon.watching import catches_up, fails, logs, mae, more_cycles, run_to_its_end
 from tests.support.processes import eventually
 from tests.support.product import Metrics
-
-
-def run_to_its_end(product, *words):
-    command = [sys.executable, "-m", "monitor", "run", "--config", product.config, *words]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
 def test_a_taken_port_is_one_clear_error(monitor, log):

@@ -1,5 +1,7 @@
 """What the tests wait for in a running daemon."""
 
+import subprocess
+import sys
 import urllib.error
 
 import pytest
@@ -59,3 +61,8 @@ def status_of(daemon, path):
 
 def firing(metrics):
     return {labels["alert"] for labels, value in metrics.select("alert_firing") if value}
+
+
+def run_to_its_end(product, *words, env=None):
+    command = [sys.executable, "-m", "monitor", "run", "--config", product.config, *words]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, env=env)
