@@ -1,6 +1,7 @@
-"""Runs the heavy part of an analysis in a process of its own.
+"""Runs an analysis in a process of its own, with a connection of its own.
 
-scikit-learn and its memory go when that process does, and a cycle never waits for its locks.
+The sample, scikit-learn and their memory go when that process does, and a cycle never waits for
+its connection or its locks.
 """
 
 import os
@@ -8,37 +9,74 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import dataclass
 
 import msgspec
+from sqlalchemy import URL
 
 from monitor.analysis.run import Summarised, conclude
-from monitor.analysis.sample import Sample
 from monitor.analysis.structure import Analysis
+from monitor.config.model import Model
+from monitor.cycle.job import Subject
 from monitor.errors import MonitorError
 from monitor.instants import MINUTE, now
+from monitor.source.database import Database
+from monitor.stats.training import Baselines
 
 _LIMIT = 30 * MINUTE
 _POLL_SECONDS = 0.2
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
-def conclude_apart(
-    name: str, summarised: Summarised, sample: Sample, is_stopping: Callable[[], bool]
-) -> Analysis:
+@dataclass(frozen=True)
+class _Task:
+    """It goes through a pipe, as the URL may hold a password."""
+
+    name: str
+    model: Model
+    baselines: Baselines
+    url: URL
+    timeout: float
+    summarised: Summarised
+
+    def run(self) -> Analysis | str:
+        """The analysis, or why there is none."""
+        try:
+            with closing(Database(self.url, self.timeout, connections=1)) as database:
+                subject = Subject(self.name, self.model, database, self.baselines)
+                return conclude(subject, self.summarised)
+        except MonitorError as error:
+            return str(error)
+
+
+def conclude_apart(subject: Subject, summarised: Summarised) -> Analysis:
+    """Gives up when the subject's database is closed."""
+    database = subject.database
+    url = database.engine.url
+    url = url.set(database=database.name) if url.drivername == "sqlite" else url
+    task = _Task(subject.name, subject.model, subject.baselines, url, database.timeout, summarised)
+    output = _run_child(pickle.dumps(task), lambda: database.closed)
+    result: Analysis | str = msgspec.msgpack.decode(output, type=Analysis | str)
+    if isinstance(result, str):
+        raise MonitorError(result)
+    return result
+
+
+def _run_child(task: bytes, is_stopping: Callable[[], bool]) -> bytes:
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _ONE_THREAD
     ) as child:
         try:
-            output, errors = _wait(child, pickle.dumps((name, summarised, sample)), is_stopping)
+            output, errors = _wait(child, task, is_stopping)
         finally:
             child.kill()
     if child.returncode:
         reason = errors.decode(errors="replace").strip().rpartition("\n")[2]
-        reason = reason or "it may have run out of memory; lower analysis.max_rows"
-        raise MonitorError(f"the analysis ended with status {child.returncode}: {reason}")
-    return msgspec.msgpack.decode(output, type=Analysis)
+        reason = reason or "if it ran out of memory, lower analysis.max_rows"
+        raise MonitorError(f"its process ended with status {child.returncode}: {reason}")
+    return output
 
 
 def _wait(
@@ -51,10 +89,9 @@ def _wait(
     while not is_stopping() and now() < deadline:
         with suppress(subprocess.TimeoutExpired):
             return child.communicate(timeout=_POLL_SECONDS)
-    raise MonitorError("the analysis was stopped before it had finished")
+    raise MonitorError("it was stopped before it had finished")
 
 
 if __name__ == "__main__":
-    arguments = pickle.load(sys.stdin.buffer)
     os.nice(5)
-    sys.stdout.buffer.write(msgspec.msgpack.encode(conclude(*arguments)))
+    sys.stdout.buffer.write(msgspec.msgpack.encode(pickle.load(sys.stdin.buffer).run()))

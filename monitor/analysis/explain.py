@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -29,11 +29,19 @@ _CLIPPED = 0.005
 _ROUNDS = 8
 
 Reason = Literal["bias", "spread"]
-_TARGETS: dict[Reason, tuple[Callable[[Array], Array], float]] = {
-    "bias": (np.positive, 0.25),
-    "spread": (np.abs, 0.5),
+
+
+class _Target(NamedTuple):
+    of: Callable[[Array], Array]
+    """From errors to what is compared with the rest."""
+    matters: float
+    """The least difference that is reported, as a share of the MAE."""
+
+
+_TARGETS: dict[Reason, _Target] = {
+    "bias": _Target(np.positive, 0.25),
+    "spread": _Target(np.abs, 0.5),
 }
-"""What is compared with the rest, and the difference that matters, as a share of the MAE."""
 
 
 def explain(sample: Sample, window: Span) -> Explanation:
@@ -87,19 +95,19 @@ class _Inquiry:
                 return
             inside, phase = matches(rule, self.sample.columns, self.rows), self._phase(rule)
             judged = self._judged(phase)
-            is_new = self._stands_out(reason, inside, judged & left)
-            if not is_new and not phase:
+            lead = self._lead(reason, inside, judged & left)
+            if not lead and not phase:
                 return
             # It is shown and pasted on its own, so it must hold with the earlier rules' rows too.
-            if is_new and self._stands_out(reason, inside, judged):
+            if min(lead, self._lead(reason, inside, judged)) > self._matters(reason, left):
                 yield rule
             left &= ~inside
 
     def _rule(self, reason: Reason, fitted: Array) -> Rule:
         """A fault that began lately has reached only the quick outcomes, which is no part of it."""
         columns, rows = self.sample.columns, self.rows[fitted]
-        target = _TARGETS[reason][0](self.errors[fitted])
-        rule = best_rule(columns, rows, target)
+        target = _TARGETS[reason].of(self.errors[fitted])
+        rule = best_rule(columns, rows, target, self._matters(reason, fitted))
         unseen = np.isin(self._history, self.rows[self.held_out])
         if not rule or (since := self._onset(rule, reason, self._history[~unseen])) is None:
             return rule
@@ -122,19 +130,22 @@ class _Inquiry:
         is_fair = (asked > self.start) & (asked <= self.sample.settled_until)
         return np.asarray(self.held_out & is_fair if phase else self.held_out)
 
-    def _stands_out(self, reason: Reason, inside: Array, judged: Array) -> bool:
-        transform, matters = _TARGETS[reason]
-        cells = _cells(self.sample, self.rows[judged], transform(self.errors[judged]))
+    def _matters(self, reason: Reason, left: Array) -> float:
+        return _TARGETS[reason].matters * float(np.abs(self.errors[left]).mean())
+
+    def _lead(self, reason: Reason, inside: Array, judged: Array) -> float:
+        """How much worse the segment is than the rest, or 0 if that could be chance."""
+        values = _TARGETS[reason].of(self.errors[judged])
+        cells = _cells(self.sample, self.rows[judged], values)
         sides = moments.merge(cells.having(inside=inside[judged]), ["inside"])
         if sides.size < 2 or (evidence := moments.evidence(sides)).min() < MIN_IDS:
-            return False
+            return 0
         rest, own = sides["error"] / sides["n"]
         errors = moments.standard_error(sides)
         # A small segment that happens to lack the tails would understate its own variance.
         errors[1] = max(errors[1], errors[0] * np.sqrt(evidence[0] / evidence[1]))
         chance = stdtrit(evidence.min() - 1, 1 - _FALSE_FINDINGS / 2) * np.hypot(*errors)
-        least = max(chance, matters * np.abs(self.errors[judged]).mean())
-        return bool(abs(own) > abs(rest) and abs(own - rest) > least)
+        return float(abs(own - rest)) if abs(own) > abs(rest) and abs(own - rest) > chance else 0
 
     def _finding(self, rule: Rule, reason: Reason, taken: list[str]) -> Finding:
         sample, inside = self.sample, matches(rule, self.sample.columns, self.rows)
@@ -165,7 +176,7 @@ class _Inquiry:
     def _onset(self, rule: Rule, reason: Reason, rows: Array) -> int | None:
         table, inside = self.sample.table, matches(rule, self.sample.columns, rows)
         errors = table["error"][rows].clip(self.errors.min(), self.errors.max())
-        values = _TARGETS[reason][0](errors)
+        values = _TARGETS[reason].of(errors)
         return onset(table["asked"][rows], values, inside, table["repeats"][rows])
 
     def _before(self, rule: Rule, since: int) -> Figures:

@@ -26,7 +26,9 @@ def onset(times: Array, values: Array, inside: Array, repeats: Array) -> int | N
     at = int(np.argmax(step))
     noise = lead.std() * np.sqrt(repeats[inside].mean() * len(values) / (~inside).sum())
     has_moved = step[at] > _MIN_Z * noise and abs(later[at]) > 2 * abs(earlier[at])
-    return int(times[inside][before[at]]) if has_moved else None
+    old, new = (part.mean() for part in np.split(values[inside], [before[at]]))
+    moved_itself = (new - old) / (later[at] - earlier[at] or np.inf) > 0.5  # and not the rest
+    return int(times[inside][before[at]]) if has_moved and moved_itself else None
 
 
 def _level_of_rest(values: Array, rest: Array) -> Array:

@@ -48,9 +48,12 @@ def by_column(rule: Rule) -> dict[int, Array]:
     return merged
 
 
-def best_rule(columns: Sequence[Column], rows: Array, target: Array) -> Rule:
-    """Whose rows have a mean `target` further from zero than the rest. Empty if there is none."""
-    if not (search := _Search.of(columns, rows, target)):
+def best_rule(columns: Sequence[Column], rows: Array, target: Array, least: float) -> Rule:
+    """Whose rows' mean `target` is further from zero than the rest's, and `least` away from it.
+
+    Empty if there is none.
+    """
+    if not (search := _Search.of(columns, rows, target, least)):
         return []
     proposed = sorted(search.proposals(), key=search.score, reverse=True)[:_REFINED]
     best = max(map(search.refined, proposed), key=search.score, default=[])
@@ -59,7 +62,7 @@ def best_rule(columns: Sequence[Column], rows: Array, target: Array) -> Rule:
 
 def pruned(rule: Rule, columns: Sequence[Column], rows: Array, target: Array) -> Rule:
     """The rule, with each of its tests chosen again on other rows, or dropped."""
-    search = _Search.of(columns, rows, target)
+    search = _Search.of(columns, rows, target, 0)
     return (search.refined(rule) if search and search.score(rule) > 0 else None) or rule
 
 
@@ -69,11 +72,14 @@ class _Search:
     rows: Array
     target: Array
     """With a variance of 1."""
+    least: float
 
     @classmethod
-    def of(cls, columns: Sequence[Column], rows: Array, target: Array) -> "_Search | None":
+    def of(
+        cls, columns: Sequence[Column], rows: Array, target: Array, least: float
+    ) -> "_Search | None":
         varies = len(rows) >= 2 * MIN_IDS and target.std() > 0
-        return cls(columns, rows, target / target.std()) if varies else None
+        return cls(columns, rows, target / target.std(), least / target.std()) if varies else None
 
     def score(self, rule: Rule) -> float:
         inside = matches(rule, self.columns, self.rows)
@@ -86,7 +92,8 @@ class _Search:
         with np.errstate(all="ignore"):
             inside, outside = totals / sizes, (self.target.sum() - totals) / others
             gain = (inside - outside) ** 2 * sizes * others / len(self.rows)
-        counts = (np.minimum(sizes, others) >= MIN_IDS) & (np.abs(inside) > np.abs(outside))
+            counts = (np.abs(inside) > np.abs(outside)) & (np.abs(inside - outside) >= self.least)
+        counts &= np.minimum(sizes, others) >= MIN_IDS
         return np.where(counts, gain * _PART_DISCOUNT**parts - _PART_COST * parts, -np.inf)
 
     def proposals(self) -> Iterator[Rule]:

@@ -62,14 +62,15 @@ class Summarised:
         )
 
 
-def conclude(name: str, summarised: Summarised, sample: Sample) -> Analysis:
-    """The heavy part, which touches no database. Only here is scikit-learn loaded."""
+def conclude(subject: Subject, summarised: Summarised) -> Analysis:
+    """The heavy part. Only here is scikit-learn loaded."""
     from monitor.analysis.estimate import outlook
     from monitor.analysis.explain import explain
 
+    sample = read_sample(subject, summarised.at, summarised.length)
     window = window_of(sample.model)
     return Analysis(
-        model=name,
+        model=subject.name,
         unit=sample.model.unit,
         at=sample.at,
         explanation=explain(sample, window),
@@ -81,6 +82,4 @@ def conclude(name: str, summarised: Summarised, sample: Sample) -> Analysis:
 
 def analyse(job: Job) -> Analysis:
     """All four answers, as of a finished cycle."""
-    subject = job.subject
-    summarised = Summarised.of(subject, job.head, job.summaries)
-    return conclude(subject.name, summarised, read_sample(subject, job.head.at, summarised.length))
+    return conclude(job.subject, Summarised.of(job.subject, job.head, job.summaries))

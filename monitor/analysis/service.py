@@ -7,7 +7,7 @@ from prometheus_client import Metric
 
 from monitor import instants
 from monitor.analysis.child import conclude_apart
-from monitor.analysis.run import Summarised, read_sample
+from monitor.analysis.run import Summarised
 from monitor.analysis.structure import Latest
 from monitor.cycle import tracker
 from monitor.cycle.job import Subject
@@ -87,8 +87,7 @@ def _attempt(
     analysis, stale_at = (last.analysis, last.stale_at) if last else (None, started)
     failure = None
     try:
-        sample = read_sample(subject, summarised.at, summarised.length)
-        analysis = conclude_apart(subject.name, summarised, sample, lambda: database.closed)
+        analysis = conclude_apart(subject, summarised)
         stale_at = analysis.at + 2 * subject.model.analysis.every + _GRACE
     except (MonitorError, OSError) as error:
         failure = redact(str(error))

@@ -172,3 +172,10 @@ def test_bad_options_are_named(tmp_path, sqlite_url, words, message):
 def test_a_bound_separates_its_neighbours(numbers):
     low, high = sorted(numbers[:2])
     assert low < roundest(low, high) <= high
+
+
+def test_a_broad_lean_too_small_to_matter_hides_nothing(tmp_path, sqlite_url):
+    log = requests(20_000)
+    log["error"] += 0.15 * (log.weight > 50) + 0.7 * ((log["items"] == 10) & (log.shop == "A"))
+    [found] = ask(logged(tmp_path, sqlite_url, log), "explain")["findings"]
+    assert found["rule"] == "items >= 10 AND shop = A"

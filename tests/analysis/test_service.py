@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -25,10 +26,11 @@ from tests.support.product import Product
 
 
 @pytest.fixture
-def product(tmp_path, sqlite_url):
+def product(tmp_path, request):
+    url = request.getfixturevalue(f"{getattr(request, 'param', 'sqlite')}_url")
     log = requests(1500, until=pd.Timestamp(datetime.now(UTC).replace(tzinfo=None)))
     log["error"] += 3 * (log.shop == "B")
-    product = logged(tmp_path, sqlite_url, beside(log, log.error / 2), predictions=VERSIONS)
+    product = logged(tmp_path, url, beside(log, log.error / 2), predictions=VERSIONS)
     product.baseline(log.assign(weight=log.weight / 2))
     return product
 
@@ -45,6 +47,7 @@ def reconfigure(product, **analysis):
     product.configure(models={"m": product.settings["models"]["m"] | {"analysis": analysis}})
 
 
+@pytest.mark.parametrize("product", ["postgresql"], indirect=True)
 def test_the_daemon_exports_all_four_answers_without_loading_scikit_learn(product):
     product.configure(interval="1s")
     with product.daemon() as daemon:
@@ -110,3 +113,19 @@ def test_an_analysis_as_of_any_instant_can_be_stored(tmp_path, sqlite_url, days)
         analysis = analyse(job)
     assert msgspec.json.decode(msgspec.json.encode(analysis), type=Analysis) == analysis
     assert (analysis.at, bool(analysis.outlook.estimates)) == (at, days == 0)
+
+
+def test_stopping_ends_the_analysis_and_stores_nothing(product, monkeypatch):
+    product.metrics()
+    settings, started = load_settings(product.config), []
+
+    def start_and_stop(*arguments, popen=subprocess.Popen, **options):
+        started.append(popen(*arguments, **options))
+        subject.database.close()
+        return started[0]
+
+    with open_state(settings.state) as state, open_subject(settings, state, "m") as subject:
+        monkeypatch.setattr(subprocess, "Popen", start_and_stop)
+        AnalysisService(state).run_if_due(subject)
+        assert AnalysisStore(state.database).of("m") is None
+    assert started[0].returncode == -signal.SIGKILL
