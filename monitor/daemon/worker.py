@@ -173,6 +173,9 @@ class Worker:
         if error := self._cycling.error:
             self._post_failure(error)
             self._report_failure(assignment.settings)
+        else:
+            for task in (self._alerting, self._analysing):  # they are the leader's now
+                task.is_up = task.error = None
         self._export(assignment)
 
     def _report_failure(self, settings: Settings) -> None:

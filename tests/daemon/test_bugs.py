@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from tests.daemon.watching import catches_up, fails, logs
 from tests.support.processes import eventually
 
@@ -29,6 +31,7 @@ sabotage(AnalysisService, "run_if_due", lambda _, subject: subject.name)
 """
 
 
+@pytest.mark.slow
 def test_a_bug_in_a_cycle_the_alerts_or_the_analysis(monitor, log, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(SABOTAGE)
     (tmp_path / "run_if_due").touch()
