@@ -10,7 +10,6 @@ from monitor.analysis.structure import Analysis, Day, Drift
 from monitor.config.model import Model
 from monitor.config.values import Span
 from monitor.cycle.job import Job, Subject
-from monitor.cycle.tracker import _wanted
 from monitor.errors import ConfigError
 from monitor.instants import DAY
 from monitor.snapshot.phases import settling_time
@@ -35,7 +34,7 @@ def lookback(model: Model, window: int, settling: int = 0) -> int:
 def read_sample(subject: Subject, at: int, length: int) -> Sample:
     period = at - length, at
     with subject.database.transaction(subject.usage, bulk=True) as session:
-        drawn = draw(session, subject.name, subject.model, _wanted(subject), period)
+        drawn = draw(session, subject.name, subject.model, subject.wanted, period)
     return sample_of(drawn, subject.model, subject.baselines, period)
 
 

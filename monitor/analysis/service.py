@@ -76,8 +76,8 @@ def _is_due(subject: Subject, head: Head, last: Latest | None) -> bool:
 def _is_current(subject: Subject, head: Head) -> bool:
     """After a new baseline, the stored histograms have other bins until a cycle rebuilds them."""
     with subject.database.transaction(subject.usage) as session:
-        reader = Reader(session, subject.name, subject.model, tracker._wanted(subject))
-    return head.fingerprint == tracker._fingerprint(subject, reader)
+        reader = Reader(session, subject.name, subject.model, subject.wanted)
+    return head.fingerprint == tracker.fingerprint_of(subject, reader)
 
 
 def _attempt(

@@ -7,10 +7,11 @@ from itertools import pairwise
 from monitor.config.model import Model
 from monitor.instants import hour_of
 from monitor.source.database import Database, Session, Usage
+from monitor.source.decoding import Wanted
 from monitor.source.reader import Cut, Period, Reader, Selection
 from monitor.stats.rows import Rows
 from monitor.stats.table import Table
-from monitor.stats.training import Baselines
+from monitor.stats.training import Baselines, features_by_kind
 from monitor.summaries.assess import Assessment, assess
 from monitor.summaries.head import Head
 from monitor.summaries.store import Summaries
@@ -25,6 +26,11 @@ class Subject:
     database: Database
     baselines: Baselines
     usage: Usage = field(default_factory=Usage)
+
+    @property
+    def wanted(self) -> Wanted:
+        """Only features that some baseline describes are read."""
+        return Wanted(*features_by_kind(self.model.features, self.baselines))
 
 
 @dataclass

@@ -22,9 +22,7 @@ from monitor.instants import DAY, HOUR, MINUTE, hour_of
 from monitor.snapshot.accounting import unknown_before
 from monitor.snapshot.window import Stretch
 from monitor.source.database import Session
-from monitor.source.decoding import Wanted
 from monitor.source.reader import Period, Reader
-from monitor.stats.training import features_by_kind
 from monitor.summaries.head import HOURS_PER_DAY, Head
 from monitor.summaries.layout import FORMAT, Tables
 from monitor.summaries.store import Summaries
@@ -73,15 +71,14 @@ class Tracker:
     def _job(self, session: Session, at: int, effort: Effort) -> Job:
         subject, head = self.subject, self.head
         if not (effort.replay and self._reader):
-            wanted = Wanted(*features_by_kind(subject.model.features, subject.baselines))
-            self._reader = Reader(session, subject.name, subject.model, wanted)
-        fits = head and (effort.replay or head.fingerprint == _fingerprint(subject, self._reader))
+            self._reader = Reader(session, subject.name, subject.model, subject.wanted)
+        fits = head and (effort.replay or head.fingerprint == fingerprint_of(subject, self._reader))
         if fits and head and self.summaries and head.at <= at < head.at + head.history:
             return Job(subject, self._reader, head, self.summaries)
         return self._start_over(self._reader, at)
 
     def _start_over(self, reader: Reader, at: int) -> Job:
-        model, fingerprint = self.subject.model, _fingerprint(self.subject, reader)
+        model, fingerprint = self.subject.model, fingerprint_of(self.subject, reader)
         self.head = Head(fingerprint, at, int(model.history), model.features, model.max_flags)
         self.summaries = Summaries()
         return Job(self.subject, reader, self.head, self.summaries)
@@ -138,7 +135,7 @@ def _changes(job: Job, session: Session, effort: Effort, previous: int) -> Chang
     return changes
 
 
-def _fingerprint(subject: Subject, reader: Reader) -> str:
+def fingerprint_of(subject: Subject, reader: Reader) -> str:
     unused = dict.fromkeys(("source", "windows", "alerts", "analysis"), True)
     settings = subject.model.model_dump(mode="json", exclude={**unused, "segments": {"max_values"}})
     described = [FORMAT, subject.database.name, settings, reader.signature, subject.baselines]

@@ -6,7 +6,7 @@ import msgspec
 from sqlalchemy import select
 
 from monitor.analysis.structure import Latest
-from monitor.state.cache import _decode
+from monitor.state.cache import decode
 from monitor.state.connection import StateDatabase
 from monitor.state.schema import analyses
 
@@ -18,7 +18,7 @@ class AnalysisStore:
     def of(self, model: str) -> Latest | None:
         query = select(analyses.c.content).where(analyses.c.model == model)
         with self.database.reading() as connection:
-            return _decode(connection.scalar(query), Latest)
+            return decode(connection.scalar(query), Latest)
 
     def save(self, model: str, latest: Latest) -> None:
         content = msgspec.msgpack.encode(latest)

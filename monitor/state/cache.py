@@ -48,7 +48,7 @@ class Cache:
         query = select(models.c.revision, models.c.head).where(models.c.model == self.model)
         with self.database.reading() as connection:
             self._revision, head = connection.execute(query).first() or (0, None)
-        return _decode(head, Head), Summaries(self._load)
+        return decode(head, Head), Summaries(self._load)
 
     @contextmanager
     def view(self) -> Iterator[Stored]:
@@ -56,10 +56,10 @@ class Cache:
         query = select(models.c.status, models.c.head).where(models.c.model == self.model)
         with self.database.reading() as connection:
             status, encoded = connection.execute(query).first() or (None, None)
-            head = _decode(encoded, Head)
+            head = decode(encoded, Head)
             summaries = Summaries(partial(self._load_pages, connection))
             yield Stored(
-                _decode(status, Status), head if head and head.complete else None, summaries
+                decode(status, Status), head if head and head.complete else None, summaries
             )
 
     def save(self, head: Head, summaries: Summaries, status: Status | None = None) -> None:
@@ -118,7 +118,7 @@ class Cache:
         return {(part, day): decode_page(content) for part, day, content in rows}
 
 
-def _decode(content: bytes | None, kind: type[Cached]) -> Cached | None:
+def decode(content: bytes | None, kind: type[Cached]) -> Cached | None:
     """What another release has cached in another shape is simply computed again."""
     try:
         return None if content is None else msgspec.msgpack.decode(content, type=kind)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete, func, select, update
 
 from monitor.snapshot.structure import Status
-from monitor.state.cache import _decode
+from monitor.state.cache import decode
 from monitor.state.connection import StateDatabase
 from monitor.state.schema import analyses, leases, models, pages
 from monitor.summaries.head import Head
@@ -44,7 +44,7 @@ class StatusStore:
         """Drop the caches of the other models that nobody has computed since `before`."""
         others = select(models.c.model, models.c.head).where(models.c.model.not_in(configured))
         with self.database.writing() as connection:
-            heads = {model: _decode(head, Head) for model, head in connection.execute(others)}
+            heads = {model: decode(head, Head) for model, head in connection.execute(others)}
             gone = [model for model, head in heads.items() if not head or head.at < before]
             for table in (models, pages, analyses, leases) if gone else ():
                 connection.execute(delete(table).where(table.c.model.in_(gone)))
@@ -53,4 +53,4 @@ class StatusStore:
 
 def _status(connection: Connection, model: str) -> Status:
     stored = connection.scalar(select(models.c.status).where(models.c.model == model))
-    return _decode(stored, Status) or Status(model)
+    return decode(stored, Status) or Status(model)
