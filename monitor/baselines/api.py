@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from monitor.baselines.build import Choices, build_baseline
-from monitor.baselines.frames import open_frame
+from monitor.baselines.dataframes import open_frame
 from monitor.config.load import load_settings
 from monitor.state.store import open_state
 from monitor.stats.rows import label_of
@@ -35,8 +35,13 @@ def save_baseline(
     """
     settings = load_settings(Path(config or os.getenv("MODEL_MONITOR_CONFIG") or "monitor.yaml"))
     choices = Choices(holdout, predicted, actual, skip_missing)
-    with open_frame(frame) as rows:
-        baseline = build_baseline(rows, settings.model(model), choices)
+    described = settings.model(model)
+    with open_frame(frame, [*described.features, *choices.value_columns(described)]) as (
+        rows,
+        coded,
+    ):
+        described = described.model_copy(update={"categorical": described.categorical + coded})
+        baseline = build_baseline(rows, described, choices)
     with open_state(settings.state) as state:
         state.baselines.save(model, label_of(version) or EVERY_VERSION, baseline)
     return baseline

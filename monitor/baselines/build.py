@@ -57,19 +57,20 @@ class Choices:
     skip_missing: bool = False
     """Leave out the features that the rows lack."""
 
+    def value_columns(self, model: Model) -> list[str]:
+        return [self.predicted or model.predictions.value, self.actual or model.actuals.value]
+
 
 def build_baseline(rows: TrainingRows, model: Model, choices: Choices) -> Baseline:
     if not (count := rows.count()):
         raise ConfigError(f"{rows.origin} has no rows")
     names = [name for name in model.features if not choices.skip_missing or rows.has(name)]
     features = {name: _feature(rows, name, name in model.categorical) for name in names}
-    predicted, prediction = choices.predicted or model.predictions.value, None
+    (predicted, actual), prediction = choices.value_columns(model), None
     if choices.holdout or choices.predicted or rows.has(predicted):
         numbers = _only_numbers(rows, predicted)
         prediction = describe_numbers(numbers) if np.isfinite(numbers).any() else None
-    error = None
-    if choices.holdout:
-        error = _error(rows, model, predicted, choices.actual or model.actuals.value)
+    error = _error(rows, model, predicted, actual) if choices.holdout else None
     if not (features or prediction):
         raise ConfigError(
             f"there is nothing to store: {rows.origin} has neither {predicted} nor any column"

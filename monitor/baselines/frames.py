@@ -1,11 +1,11 @@
-"""Training rows in Parquet files and DataFrames, read through DuckDB."""
+"""Training rows in a DuckDB table, which is how files and DataFrames are read."""
 
 import glob
 import re
 import tempfile
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -134,17 +134,6 @@ def missing_column(origin: str, name: str, header: Sequence[str]) -> ConfigError
     return ConfigError(
         f"{origin} has no column {name}; {advice} (--skip-missing leaves out absent features)"
     )
-
-
-@contextmanager
-def open_frame(frame: Any) -> Iterator[FrameRows]:
-    if isinstance(frame, Mapping):
-        frame = {name: np.asarray(values) for name, values in frame.items()}
-    elif not hasattr(frame, "columns"):
-        raise ConfigError("pass a DataFrame, or a dict of arrays by column name")
-    with workspace("the DataFrame") as connection:
-        connection.register("training", frame)
-        yield FrameRows(connection, "the DataFrame")
 
 
 @contextmanager

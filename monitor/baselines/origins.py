@@ -34,7 +34,7 @@ def open_rows(
     settings: Settings, name: str, version: str, origin: Origin, choices: Choices
 ) -> Iterator[TrainingRows]:
     model = settings.model(name)
-    columns = [choices.predicted or model.predictions.value, choices.actual or model.actuals.value]
+    columns = choices.value_columns(model)
     if origin.file:
         with _open_file(origin.file, origin, [*model.features, *columns]) as rows:
             yield rows

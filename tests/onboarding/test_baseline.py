@@ -101,6 +101,19 @@ def test_describes_the_rows(tmp_path, sqlite_url, training):
     )
 
 
+def test_the_column_types_of_a_dataframe(tmp_path, sqlite_url):
+    columns = {
+        "objects": pd.Series([1] * 50_001 + [2.5, None, 1], dtype=object),
+        "codes": pd.Categorical([7, 8] * 25_002),
+        "nullable": pd.array([True, None] * 25_002, "boolean"),
+    }
+    product = Product(tmp_path, sqlite_url, model(features=list(columns)))
+    frame = pd.DataFrame(columns).assign(unused=1j)
+    objects, codes, nullable = save_baseline(frame, "m", config=product.config).features.values()
+    assert (objects.high, objects.missing) == (2.5, 1)
+    assert (list(codes.categories), list(nullable.categories)) == (["7", "8"], ["true"])
+
+
 @pytest.mark.parametrize("through", ["frame", "csv", "widened csv"])
 def test_float32_training_does_not_flag_the_same_numbers_as_doubles(tmp_path, sqlite_url, through):
     doubles = np.array([0.123456789, 0.4, 0.987654321])

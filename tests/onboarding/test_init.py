@@ -73,8 +73,8 @@ def test_real_flights(url):
     outcomes = pd.DataFrame({"arrived": both.arrived_at, "error": both.predicted - both.actual})
     metrics = assert_figures(outcomes, at)
     week = log[log.asked_at.between(at - pd.Timedelta(days=7), at, "right")]
-    too_far = metrics.value("feature_out_of_range_predictions", window="7d", feature="distance")
-    assert too_far == (week.distance > flights.training.distance.max()).sum() > 0
+    unseen = metrics.value("feature_out_of_range_predictions", window="7d", feature="dest")
+    assert unseen == (~week.dest.isin(flights.training.dest)).sum() > 0
 
 
 def test_overdue_waits_for_a_cancelled_condition(sqlite_url):
