@@ -1,15 +1,19 @@
 """`kill -9` at any moment loses and doubles nothing."""
 
+import multiprocessing
 import os
 import random
+import re
 import signal
 import time
 
 import pytest
 
+from monitor.daemon.main import serve
 from tests.daemon.live_log import LiveLog, repeatedly
 from tests.daemon.watching import catches_up, run_to_its_end
 from tests.support.processes import eventually
+from tests.support.product import Daemon
 
 FIGURES = ("overall_", "mae", "scored_", "segment_", "flags", "ids", "skipped_rows", "overdue")
 # Python imports this as the daemon starts: a small log takes many batches, and it dies after two.
@@ -38,18 +42,30 @@ def figures(metrics):
     return {key: value for key, value in metrics.items() if key[0].startswith(FIGURES)}
 
 
-def kill_at_work(daemon, chance):
-    """In its first cycle, which starts as soon as it leads, or at any moment after that one."""
-    sign, seconds = chance.choice([("leader", 0.4), ("cycles_total", 1.2)])
-    eventually(lambda: daemon.metrics().value(sign))
-    time.sleep(chance.uniform(0, seconds))
-    daemon.process.kill()
+def start_and_kill(product, chance):
+    """In its first cycle, which starts as soon as it leads, or at any moment after that one.
+
+    It is forked from a process that has done the imports, which take longer than the rest.
+    """
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["monitor.daemon.main", "monitor.state.postgresql"])
+    process = forks.Process(target=serve, args=[product.config])
+    daemon = Daemon(process, f"http://{product.settings['listen']}", log=None)
+    sign, seconds = chance.choice([("leader", 0.3), ("cycles_total", 1.2)])
+    process.start()
+    try:
+        eventually(lambda: re.search(rf'_{sign}{{model="m"}} [1-9]', daemon.get("/metrics")))
+        time.sleep(chance.uniform(0, seconds))
+    finally:
+        process.kill()
+        process.join()
+    assert process.exitcode == -signal.SIGKILL
 
 
 @pytest.mark.parametrize(
     ("kills", "on_server"),
     [
-        (2, False),
+        (3, False),
         pytest.param(100, False, marks=pytest.mark.slow),
         pytest.param(20, True, marks=pytest.mark.slow),
     ],
@@ -62,8 +78,7 @@ def test_after_kills_under_live_writes_all_equals_a_fresh_computation(
     product.baseline(log.training)
     with repeatedly(log.change, 0.2):
         for _ in range(kills):
-            with product.daemon() as daemon:
-                kill_at_work(daemon, chance)
+            start_and_kill(product, chance)
 
     fresh = monitor(log, "fresh")
     fresh.baseline(log.training)
@@ -73,7 +88,7 @@ def test_after_kills_under_live_writes_all_equals_a_fresh_computation(
         eventually(lambda: figures(daemon.metrics()) == expected)
     for kind in ("outlier", "overdue", "out_of_range"):
         assert product.flags(kind) == fresh.flags(kind) != []
-    assert daemon.log.read_text().count("reading the history: 0%") < 5  # no rebuild hid a fault
+    assert kills < 20 or "reading the history" not in daemon.log.read_text()  # that would hide all
 
 
 @pytest.mark.slow
