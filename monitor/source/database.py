@@ -49,7 +49,7 @@ class Database:
     """One source and its connections, shared by the models that read it."""
 
     def __init__(self, url: URL, timeout: float = 60, connections: int = 4) -> None:
-        self.name = describe_url(url)
+        self.url, self.name = url, describe_url(url)
         self.timeout = timeout
         self.dialect = dialect_for(url)
         with usable(url):

@@ -94,7 +94,7 @@ def test_a_locked_table_piles_up_no_connections(monitor, server_log, postgresql)
             target, scrapes = fails(daemon).value("cycles_total") + 5, 0
             while scrapes < 50 or daemon.metrics().value("cycles_total") < target:
                 assert daemon.metrics().value("up") == 0
-                assert our_connections(postgresql, server_log.url) <= 4
+                assert our_connections(postgresql, server_log.url) <= 4 + 1  # and the analysis
                 scrapes += 1
                 time.sleep(0.1)
             logs(daemon, "canceling statement")
@@ -143,7 +143,7 @@ def test_more_hanging_models_than_connections_leave_room_for_the_rest(
             failures() - before < 8
         )  # waiting behind them, it would get one cycle for every three
         assert daemon.metrics().value("up", model="m") == 1
-        assert our_connections(postgresql, server_log.url) <= 2
+        assert our_connections(postgresql, server_log.url) <= 2 + 1  # and the analysis
 
 
 def test_sql_that_would_write_is_refused(monitor, server_log):
