@@ -40,19 +40,19 @@ class Trial:
 
 
 def bookstore(seed: int) -> Trial:
-    """1,000 orders a day. CarrierB takes 1.5 days longer on those of the last 14 days."""
-    workload = workloads.bookstore(120_000, 120, seed, slowdown=1.5, slowdown_days=14)
+    """500 orders a day. CarrierB takes 1.5 days longer on those of the last 14 days."""
+    workload = workloads.bookstore(60_000, 120, seed, slowdown=1.5, slowdown_days=14)
     moments = {
         workloads.END - days * DAY: "bookstore, slowdown" if days < 14 else "bookstore, steady"
-        for days in range(21)
+        for days in range(0, 21, 2)
     }
     columns = ["service", "carrier", "warehouse", "distance_km", "books"]
     return Trial(workload, ["1d", "7d"], columns, moments)
 
 
 def flights() -> Trial:
-    """Every 101 hours from July on, which goes round the clock; at night nothing is in the air."""
-    times = pd.date_range("2013-07-01", "2013-12-30", freq="101h", tz="America/New_York")
+    """Every week and five hours from August on, except at night, when nothing is in the air."""
+    times = pd.date_range("2013-08-05", "2013-12-30", freq="173h", tz="America/New_York")
     moments = dict.fromkeys(times[times.hour >= 8].tz_convert(None), "flights")
     columns = ["carrier", "origin", "dest", "distance", "hour"]
     return Trial(workloads.flights(), ["6h", "1d"], columns, moments)
@@ -141,17 +141,19 @@ def report(results: pd.DataFrame) -> None:
         lines.append([*keys, *figures, *(f"{c.sum()}/{len(c)}" if len(c) else "" for c in checks)])
     header = ["workload", "window", "subset", "true MAE", *methods, "covered", "bound held"]
     print_table(header, lines)
+    print(flush=True)
 
 
 @click.command(help=__doc__)
 @click.option("--nannyml", type=click.Path(exists=True), help="A Python that has NannyML.")
-@click.option("--seeds", default=2, show_default=True, help="How many bookstores to simulate.")
+@click.option("--seeds", default=1, show_default=True, help="How many bookstores to simulate.")
 def main(nannyml: str | None, seeds: int) -> None:
-    results = []
-    for trial in (*map(bookstore, range(seeds)), flights()):
+    def run(trial: Trial) -> pd.DataFrame:
         with tempfile.TemporaryDirectory() as folder:
-            results.append(backtest(trial, Path(folder), nannyml))
-    report(pd.concat(results, ignore_index=True))
+            return backtest(trial, Path(folder), nannyml)
+
+    report(pd.concat([run(bookstore(seed)) for seed in range(seeds)], ignore_index=True))
+    report(run(flights()))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,9 @@ from monitor.analysis.structure import Cohort, Day, Estimate, Interval, Outlook
 from monitor.analysis.waiting import Waiting
 from monitor.config.values import Span
 from monitor.snapshot.errors import MAIN_SUBSETS, SUBSETS
+from monitor.stats.cases import is_outlier
 from monitor.stats.table import Array, Groups
+from monitor.summaries.layout import OUTLIER
 
 MIN_OUTCOMES = 200
 _Z = 1.96
@@ -73,16 +75,19 @@ def _cohort(sample: Sample, window: Span, waiting: Waiting | None) -> Cohort | N
         return None
     scored = table["scored"][rows]
     known, awaited = np.abs(table["error"][rows[scored]]), rows[~scored]
-    least = waiting.least_errors(awaited) if waiting else np.zeros(len(awaited))
-    # An overdue actual may never come, so its wait cannot be counted on.
-    counted = np.where(table["deadline"][awaited] < sample.at, 0, least)
+    late, waited = None, 0.0
+    if waiting:
+        late = int(np.count_nonzero(waiting.least_errors(awaited))) / len(rows)
+        coming = waiting.to_come(awaited, len(rows))
+        # An overdue actual may never come, so its wait cannot be counted on.
+        waited = waiting.least_errors(coming[table["deadline"][coming] >= sample.at]).sum()
     return Cohort(
         window=str(window),
         predictions=len(rows),
         complete_ratio=float(scored.mean()),
         mae_so_far=float(known.mean()) if len(known) else None,
-        late_ratio=int(np.count_nonzero(least)) / len(rows) if waiting else None,
-        mae_at_least=float((known.sum() + counted.sum()) / len(rows)),
+        late_ratio=late,
+        mae_at_least=float((known.sum() + waited) / len(rows)),
     )
 
 
@@ -90,20 +95,34 @@ def _estimates(
     sample: Sample, windows: Sequence[Span], past: Array, waiting: Waiting | None
 ) -> Iterator[Estimate]:
     table = sample.table
+    sums = _sums(np.nan_to_num(table["error"]), table["kind"]) * table["scored"][:, None]
     subsets = MAIN_SUBSETS if sample.model.outliers else MAIN_SUBSETS[:1]
-    error = np.nan_to_num(table["error"])
-    adds = np.column_stack([table["scored"], np.abs(error), error, error**2])
-    sums = np.hstack([adds * SUBSETS[subset](table["kind"])[:, None] for subset in subsets])
     awaited = np.flatnonzero(sample.served & ~table["scored"] & (table["asked"] > sample.start))
     if len(awaited):
         forecast = waiting.expected if waiting else _Inputs(sample, past).expected
         sums[awaited] = forecast(awaited, sums[past])
     for window in windows:
         rows = _made_in(sample, window)
-        for subset, ours in zip(subsets, np.hsplit(sums, len(subsets)), strict=True):
+        filled = _with_stoppage(sample, rows, sums, waiting) if waiting else sums
+        for subset, ours in zip(subsets, np.hsplit(filled, len(MAIN_SUBSETS)), strict=False):
             if ours[rows, _COUNT].sum() >= 1:
                 mae, bias = (_interval(sample, rows, ours, of) for of in (_ABSOLUTE, _ERROR))
                 yield Estimate(str(window), subset, mae, bias)
+
+
+def _sums(error: Array, kind: Array) -> Array:
+    adds = np.column_stack([np.ones(len(error)), np.abs(error), error, error**2])
+    return np.hstack([adds * SUBSETS[subset](kind)[:, None] for subset in MAIN_SUBSETS])
+
+
+def _with_stoppage(sample: Sample, rows: Array, sums: Array, waiting: Waiting) -> Array:
+    """Outcomes later than any before seem never to arrive. Unusually many count as they stand."""
+    stuck = waiting.to_come(rows[sums[rows, _COUNT] < 0.5], len(rows))
+    predicted, least = sample.table["predicted"][stuck], waiting.least_errors(stuck)
+    kind = is_outlier(predicted, predicted + least, sample.model.outliers) * OUTLIER
+    filled = sums.copy()
+    filled[stuck] = _sums(-least, kind)
+    return filled
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,7 @@ class Cohort(Struct, frozen=True):
     late_ratio: float | None
     """Of a duration, the share still waiting after the predicted time."""
     mae_at_least: float | None
-    """What the MAE cannot end up below, if every actual that is not yet overdue arrives."""
+    """What the MAE cannot end up below, if no more actuals than usual fail to arrive."""
 
 
 class Outlook(Struct, frozen=True):

@@ -67,14 +67,25 @@ class Waiting:
             pace, edges = self._fit(), self._progress(cuts)
             return np.vstack([self._chances(chunk, pace, edges) @ means for chunk in chunks])
 
+    def to_come(self, awaited: Array, among: int) -> Array:
+        """Less the latest, as many as may be never to arrive out of so many predictions."""
+        usual = self._never * among
+        kept = len(awaited) - int(np.ceil(usual + 3 * np.sqrt(usual)))
+        return np.asarray(awaited[np.argsort(self.lateness[awaited])[: max(kept, 0)]])
+
     @cached_property
-    def _total(self) -> float:
-        """The past outcomes, and in proportion those that never arrive."""
+    def _never(self) -> float:
+        """The share that never arrive. Of the older half, so a stoppage does not pass for usual."""
         table, longest = self.sample.table, np.quantile(self.lateness[self.past], 0.999)
         had_time = (table["arrived"].max() - table["asked"]) / self.unit - table["predicted"]
         old = self.sample.served & (table["asked"] > self.sample.start) & (had_time > longest)
-        never = (old & ~table["scored"]).sum() / (old.sum() + 1)
-        return float((len(self.past) + 1) / (1 - never))
+        arrived = np.array_split(table["scored"][old], 2)[0]
+        return float((~arrived).sum() / (len(arrived) + 1))
+
+    @cached_property
+    def _total(self) -> float:
+        """The past outcomes, and in proportion those that never arrive."""
+        return (len(self.past) + 1) / (1 - self._never)
 
     def _progress(self, ranks: Array) -> Array:
         """The cumulative hazard of a usual outcome that has outlasted so many of the past ones."""

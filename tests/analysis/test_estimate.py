@@ -123,3 +123,19 @@ def test_a_log_that_is_empty_young_or_over_gets_no_estimate(tmp_path, sqlite_url
     assert note in printed
     assert "ESTIMATED" not in printed
     assert "nan" not in printed
+
+
+@pytest.mark.parametrize("has_stopped", [False, True])
+def test_a_stoppage_is_told_from_the_few_that_never_arrive(tmp_path, sqlite_url, has_stopped):
+    random = np.random.default_rng(0)
+    ages, took = random.uniform(0, 34, 4000), random.normal(3, 0.3, 4000)
+    is_stuck = has_stopped & (ages < 7) & (random.random(4000) < 0.4)
+    never = random.random(4000) < 0.02
+    log, actuals = parcels(ages, np.where(never | is_stuck, np.nan, took))
+    found = ask(logged(tmp_path, sqlite_url, log, actuals, unit="days"), "estimate")
+    estimate = one(found["estimates"], window="7d")["mae"]["value"]
+    if has_stopped:
+        assert estimate > one(found["cohorts"], window="7d")["mae_at_least"] > 0.35
+    else:
+        assert estimate == pytest.approx(0.24, abs=0.03)
+        assert one(found["cohorts"], window="30d")["mae_at_least"] < 0.24
