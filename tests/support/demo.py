@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from click.testing import CliRunner
 
 from monitor.cli import main
+from monitor.demo.folder import SOURCE_VARIABLE
 from tests.support.processes import eventually, free_port, running
 from tests.support.product import Daemon, Product
 
@@ -15,9 +16,10 @@ class Demo(Product):
         self.folder, self.config = folder, folder / "monitor.yaml"
         self.settings = {"listen": f"127.0.0.1:{free_port()}"}
 
-    def once(self, *words, status=0, env=None):
+    def once(self, *words, status=0):
         """`demo --no-serve`, in this process."""
         words = [*self._command(), "--no-serve", *words]
+        env = {SOURCE_VARIABLE: None}  # the demo sets it, and the runner then puts it back
         result = CliRunner().invoke(main, words, env=env, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result
