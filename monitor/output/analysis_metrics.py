@@ -45,7 +45,7 @@ HELP = {
     "mae_at_least": "The least MAE that the window's predictions can have once their actuals come",
     **_WITH_BOUNDS,
     **{
-        f"{name}_{end}": f"{text}: {end} end of the 95% interval"
+        f"{name}_{end}": f"{text}: {end} end of its interval"
         for name, text in _WITH_BOUNDS.items()
         for end in ("lower", "upper")
     },
