@@ -12,9 +12,10 @@ def number(value: float | None, sign: str = "") -> str:
     if value is None:
         return UNKNOWN
     size = abs(value)
-    if size >= 1e9 or 0 < size < 0.001:
+    if size >= 1e9 or 0 < size < 0.0001:
         return f"{value:{sign}.2e}"
-    return f"{value:{sign},.{3 if size < 10 else 2 if size < 100 else 1 if size < 1000 else 0}f}"
+    decimals = 5 if 0 < size < 0.001 else 3 - sum(size >= limit for limit in (10, 100, 1000))
+    return f"{value:{sign},.{decimals}f}"
 
 
 def signed(value: float | None) -> str:

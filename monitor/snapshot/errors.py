@@ -77,7 +77,7 @@ def counts_of(
     breaches = histograms.take(is_breach(histograms["bin"]))
     for cohort in cohorts:
         requests, scored = cohort.of(all_requests), cohort.of(cells)
-        ours = breaches.take(np.isin(breaches["version"], requests["version"]))
+        ours = cohort.of(breaches)
         by_feature = np.bincount(ours["feature"], ours["n"], len(model.features))
         is_single = cohort.name is not None and len(cohort.codes) == 1
         yield Counts(

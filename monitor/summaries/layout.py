@@ -9,7 +9,7 @@ import numpy as np
 from monitor.stats import moments
 from monitor.stats.table import Table, aggregate, concat, group
 
-FORMAT = 2
+FORMAT = 3
 """Raise this when a table or its meaning changes, and stored summaries are rebuilt."""
 
 # The bits of a `kind` column. A version without a baseline has neither range bit.
@@ -68,7 +68,8 @@ LAYOUTS: Mapping[str, Layout] = {
     "requests": Layout(("version", "kind")),  # n
     "traffic": Layout(("dimension", "value"), partial(aggregate, greatest=("latest",))),  # n
     "features": Layout(  # n, total; the feature after the last is the predicted value
-        ("version", "feature", "bin"), partial(aggregate, least=("low",), greatest=("high",))
+        ("version", "kind", "feature", "bin"),
+        partial(aggregate, least=("low",), greatest=("high",)),
     ),
     "out_of_range": _LIST,
     "waiting": _LIST,  # uncancelled ids without an actual, in the hour of their first prediction

@@ -159,7 +159,8 @@ def _request_tables(assessed: Assessment, periods: Sequence[Period]) -> Tables:
     for placed in assessed.placements:
         at = np.flatnonzero(inside[placed.rows])
         row = placed.rows[at]
-        keys = Table(hour=hours[row], version=versions[row], bin=placed.bins[at])
+        kind = assessed.kinds[row] & SHADOW
+        keys = Table(hour=hours[row], version=versions[row], kind=kind, bin=placed.bins[at])
         bins, histogram = group_table(keys, list(keys))
         numbers = np.zeros(len(at)) if isinstance(placed.values, Labels) else placed.values[at]
         numbers[np.isnan(numbers)] = 0

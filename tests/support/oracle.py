@@ -142,6 +142,8 @@ class Oracle:
             for prefix, *labels in self._cohorts(row):
                 counts[f"{prefix}predictions", *labels] += 1
                 counts[f"{prefix}out_of_range_predictions", *labels] += self.is_outside(row)
+                by_feature = f"{prefix}feature_out_of_range_predictions", ("feature", "weight")
+                counts[*by_feature, *labels] += self.is_outside(row)
             if not is_finite(row["predicted"]):
                 reason = "null_prediction" if row["predicted"] is None else "invalid_prediction"
                 counts["skipped_rows", ("reason", reason)] += 1
@@ -163,6 +165,7 @@ class Oracle:
             "scored_predictions",
             "predictions",
             "out_of_range_predictions",
+            "feature_out_of_range_predictions",
             "skipped_rows",
             "ids",
         )

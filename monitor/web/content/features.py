@@ -60,8 +60,9 @@ def features_of(
 ) -> list[FeatureRange]:
     """Of the hours that the window touches, with the greatest share outside the range first."""
     hours = hour_of(head.at - window + 1), head.last_hour
-    table, requests = summaries.total("features", *hours), summaries.total("requests", *hours)
-    serving = np.unique(requests["version"][requests["kind"] & SHADOW == 0]).tolist()
+    table = summaries.total("features", *hours)
+    table = table.take(table["kind"] & SHADOW == 0)
+    serving = np.unique(table["version"]).tolist()
     versions = {code: head.vocabulary.label(VERSION, code) for code in serving}
     found = []
     for at, name in enumerate(head.features):
