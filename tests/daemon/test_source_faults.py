@@ -102,6 +102,7 @@ def test_a_locked_table_piles_up_no_connections(monitor, server_log, postgresql)
         catches_up(daemon, server_log)
 
 
+@pytest.mark.slow
 def test_a_query_that_hangs_is_ended_while_other_models_go_on(monitor, server_log, proxy_to):
     other, proxy = LiveLog(server_log.url, prefix="other_"), proxy_to(server_log.url)
     models = {"m": server_log.model, "other": other.model}

@@ -66,6 +66,7 @@ def test_a_state_that_hangs_shows_on_every_replica(monitor, log, postgresql_url,
             catches_up(follower, log)
 
 
+@pytest.mark.slow
 def test_a_disk_that_takes_no_more_writes(monitor, log):
     """A limit on the size of files fails writes as a full disk does, and needs no privilege."""
     with monitor(log).daemon() as daemon:
