@@ -64,11 +64,13 @@ def pod_volumes(release, root, stored, port):
         yield f"--volume={root}{path}:{path}:{mode}"
 
 
-def innermost(pid):
+def daemon_under(pid):
     """buildah runs the command a few processes down."""
+    if Path(f"/proc/{pid}/comm").read_text() == "model-monitor\n":
+        return pid
     lists = Path(f"/proc/{pid}/task").glob("*/children")
-    children = [child for file in lists for child in file.read_text().split()]
-    return innermost(int(children[0])) if children else pid
+    [child] = [child for file in lists for child in file.read_text().split()]
+    return daemon_under(int(child))
 
 
 def test_the_chart_s_pod_computes_and_writes_only_to_its_volumes(
@@ -90,7 +92,7 @@ def test_the_chart_s_pod_computes_and_writes_only_to_its_volumes(
             daemon.get(release.container[probe]["httpGet"]["path"])
         check = [word.replace("10311", str(port)) for word in image["Healthcheck"]["Test"][1:]]
         buildah.run(container, *check)
-        os.kill(innermost(process.pid), signal.SIGTERM)
+        os.kill(daemon_under(process.pid), signal.SIGTERM)
         assert process.wait(60) == 0
     buildah.run(container, *check, succeeds=False)
     assert (tmp_path / "var/lib/model-monitor/monitor.db").exists()
