@@ -118,4 +118,4 @@ def test_the_services_carry_the_demo_s_alerts_to_alertmanager(services, postgres
     ):
         prometheus = Prometheus(f"http://{stack.addresses['prometheus']}")
         eventually(lambda: prometheus.query('model_monitor_overall_mae{job="model-monitor"}'), 600)
-        eventually(lambda: "ActualOverdue" in run("amtool", *query, "model=delivery_time"), 600)
+        eventually(lambda: "SegmentBiased" in run("amtool", *query, "model=delivery_time"), 600)
