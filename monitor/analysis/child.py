@@ -8,6 +8,8 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -53,9 +55,9 @@ class _Task:
 def conclude_apart(subject: Subject, summarised: Summarised) -> Analysis:
     """Gives up when the subject's database is closed."""
     database = subject.database
-    url = database.engine.url
-    url = url.set(database=database.name) if url.drivername == "sqlite" else url
-    task = _Task(subject.name, subject.model, subject.baselines, url, database.timeout, summarised)
+    task = _Task(
+        subject.name, subject.model, subject.baselines, database.url, database.timeout, summarised
+    )
     output = _run_child(pickle.dumps(task), lambda: database.closed)
     result: Analysis | str = msgspec.msgpack.decode(output, type=Analysis | str)
     if isinstance(result, str):
@@ -64,7 +66,7 @@ def conclude_apart(subject: Subject, summarised: Summarised) -> Analysis:
 
 
 def _run_child(task: bytes, is_stopping: Callable[[], bool]) -> bytes:
-    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    command, pipe = [sys.executable, "-P", "-m", __name__, str(os.getpid())], subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _ONE_THREAD
     ) as child:
@@ -92,6 +94,14 @@ def _wait(
     raise MonitorError("it was stopped before it had finished")
 
 
+def _end_with(parent: int) -> None:
+    """A daemon that is killed cannot stop its child."""
+    while os.getppid() == parent:
+        time.sleep(_POLL_SECONDS)
+    os._exit(1)
+
+
 if __name__ == "__main__":
     os.nice(5)
+    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
     sys.stdout.buffer.write(msgspec.msgpack.encode(pickle.load(sys.stdin.buffer).run()))

@@ -12,9 +12,8 @@ from monitor.config.model import Relation
 from monitor.errors import SourceError
 from monitor.redaction import reason_of
 from monitor.source.database import Session
-from monitor.source.scope import origin_of
+from monitor.source.scope import name_parts, origin_of
 
-_NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
 _MYSQL_WRITES = re.compile(r"GRANT .*\b(ALL PRIVILEGES|INSERT|UPDATE|DELETE|DROP)\b.* ON ")
 _MYSQL_PREFIX = 64
 
@@ -115,8 +114,5 @@ def _joined(schema: str | None, name: str) -> str:
 
 
 def _split(table: str) -> tuple[str | None, str]:
-    *schema, name = (
-        quoted.replace('""', '"') or ticked or bare
-        for quoted, ticked, bare in _NAME_PART.findall(table)
-    )
+    *schema, name = name_parts(table)
     return ".".join(schema) or None, name

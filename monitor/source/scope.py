@@ -13,15 +13,20 @@ from monitor.source.dialects.base import Dialect
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)')
 
 
+def name_parts(table: str) -> list[str]:
+    """A table's name split at the dots that are outside quotes."""
+    found = _NAME_PART.findall(table)
+    return [quoted.replace('""', '"') or ticked or bare for quoted, ticked, bare in found] or [
+        table
+    ]
+
+
 def origin_of(relation: Relation, dialect: Dialect) -> tuple[str, str]:
     """SQL to follow FROM, and the name by which conditions may refer to it."""
     if relation.query:
         # The line break ends a comment that the query may end with.
         return f"({relation.query.rstrip('; ')}\n) AS q", "q"
-    parts = [
-        dialect.quote(quoted.replace('""', '"') or ticked or bare)
-        for quoted, ticked, bare in _NAME_PART.findall(relation.table or "")
-    ] or [dialect.quote(relation.table or "")]
+    parts = [dialect.quote(part) for part in name_parts(relation.table or "")]
     return ".".join(parts), parts[-1]
 
 

@@ -1,3 +1,4 @@
+import select
 import signal
 import subprocess
 import sys
@@ -129,3 +130,16 @@ def test_stopping_ends_the_analysis_and_stores_nothing(product, monkeypatch):
         AnalysisService(state).run_if_due(subject)
         assert AnalysisStore(state.database).of("m") is None
     assert started[0].returncode == -signal.SIGKILL
+
+
+def test_the_analysis_ends_when_its_daemon_is_killed():
+    """The child still waits for its task, as this test keeps its input open."""
+    start = (
+        "import os, subprocess, sys;"
+        "subprocess.Popen([sys.executable, '-m', 'monitor.analysis.child', str(os.getpid())]);"
+        "os.kill(os.getpid(), 9)"
+    )
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-c", start], stdin=pipe, stdout=pipe) as daemon:
+        assert select.select([daemon.stdout], [], [], 60)[0], "the child outlived its parent"
+        assert daemon.stdout.read() == b""
