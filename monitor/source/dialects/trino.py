@@ -85,9 +85,8 @@ class Trino(Dialect):
         """The client is slow for each value, so the cluster packs many into a few strings."""
         numbers = [field for field in fields if not isinstance(field.form, Coder)]
         texts = [field for field in fields if isinstance(field.form, Coder)]
-        record = ", ".join(
-            [f"to_hex(concat({', '.join(map(_binary, numbers))}))", *(f.sql for f in texts)]
-        )
+        binary = " || ".join(["x''", *map(_binary, numbers)])
+        record = ", ".join([f"to_hex({binary})", *(field.sql for field in texts)])
         columns = ["array_join(transform(packet, r -> r[1]), '')"] + [
             f"json_format(CAST(transform(packet, r -> r[{at + 2}]) AS JSON))"
             for at in range(len(texts))
@@ -99,7 +98,7 @@ class Trino(Dialect):
             f" ({records}) GROUP BY lot)",
         ).fetchall()
         words = np.frombuffer(b"".join(bytes.fromhex(packet[0]) for packet in packets), ">i8")
-        by_number = iter(words.reshape(-1, len(numbers)).T)
+        by_number = iter(words.reshape(-1, len(numbers) or 1).T)
         by_text = (
             (value for packet in packets for value in msgspec.json.decode(packet[at + 1]))
             for at in range(len(texts))
