@@ -17,11 +17,11 @@ _COMMANDS = [
     "flags m --format csv",
     "check",
     "alerts",
-    "baseline m --version timed --table predictions",
     "drift m",
     "explain m",
     "estimate m",
     "report m --out {folder}/report.html",
+    "baseline m --version timed --table predictions",  # last, as the next cycle starts over
 ]
 _ENDPOINTS = ["/metrics", "/healthz", "/", "/models/m"]
 _REQUESTS = 30
