@@ -227,6 +227,11 @@ class Model(Section):
         origin = self.actuals.table, self.actuals.query
         return origin in ((None, None), (self.predictions.table, self.predictions.query))
 
+    @property
+    def borrows_time(self) -> bool:
+        """Whether actuals have no time but that of a prediction in another table."""
+        return not (self.actuals.time or self.one_table)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _refuse_repeats(map(str, self.windows), "the window")
@@ -242,6 +247,8 @@ class Model(Section):
                     f"the window or deadline {span} is longer than history ({self.history});"
                     " raise history or shorten it"
                 )
+        if self.overdue and self.overdue.waits == [self.history] and self.overdue.after:
+            raise ValueError("no id can be overdue within history; raise it above overdue.after")
         promised = self.overdue and self.overdue.past_prediction is not None
         if (promised or self.actuals.arrival == "elapsed") and not self.unit_length:
             key = "overdue.past_prediction" if promised else "arrival: elapsed"

@@ -120,6 +120,8 @@ def parse_url(text: object) -> URL:
         address, password = found[1] + found[3], unquote(found[2])
         redaction.remember(password)
     try:
+        if "@" in "".join(options) and address.count("/") < 3:
+            raise ValueError("the options may be the end of a password")
         url = make_url(address + "".join(options).replace("@", "%40"))
     except (ArgumentError, ValueError):
         raise ValueError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from monitor.config.model import Model
-from monitor.instants import hour_of
+from monitor.instants import DAY, hour_of
 from monitor.source.database import Database, Session, Usage
 from monitor.source.decoding import Wanted
 from monitor.source.reader import Cut, Period, Reader, Selection
@@ -64,6 +64,9 @@ class Job:
         head.extents_at, oldest = head.at, head.prediction_extent.oldest
         if before is not None and oldest is not None and oldest > before:
             head.purges = [*head.purges[-1:], head.at]
+        head.had_actuals |= head.actual_extent.oldest is not None
+        counts = {head.at // DAY: head.without_time} | head.timeless
+        head.timeless = {day: counts[day] for day in sorted(counts)[-2:]}
 
     def last_hour_to_list(self, hours: Table) -> int:
         """Waiting ids are listed where one can be overdue, or from before the oldest actual."""

@@ -79,7 +79,11 @@ class Tracker:
 
     def _start_over(self, reader: Reader, at: int) -> Job:
         model, fingerprint = self.subject.model, fingerprint_of(self.subject, reader)
+        old = self.head
         self.head = Head(fingerprint, at, int(model.history), model.features, model.max_flags)
+        if old and old.at <= at:  # a purge is only seen over several cycles
+            self.head.purges, self.head.prediction_extent = old.purges, old.prediction_extent
+            self.head.had_actuals = old.had_actuals
         self.summaries = Summaries()
         return Job(self.subject, reader, self.head, self.summaries)
 

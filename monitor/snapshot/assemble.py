@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from monitor.config.model import Model
+from monitor.instants import rfc3339
 from monitor.snapshot.accounting import account, waiting_ids
 from monitor.snapshot.errors import SUBSETS, Cohort, counts_of, errors_of
 from monitor.snapshot.phases import Lifetimes
@@ -72,7 +73,7 @@ def assemble(
     flags: dict[FlagKind, int | None] = {
         "overdue": ids.overdue if model.overdue else None,
         "outlier": history.count("outlier") if model.outliers else None,
-        "out_of_range": history.count("out_of_range") if model.features and baselines else None,
+        "out_of_range": history.count("out_of_range") or (0 if cohorts[0].features else None),
     }
     return Snapshot(
         model=name,
@@ -86,7 +87,7 @@ def assemble(
         last_prediction=_latest(history.hours["last_prediction"]),
         last_actual=_latest(history.hours["last_actual"]),
         verified_at=min(head.verified.get(day, head.at) for day in head.days),
-        notes=[*_notes(model, cohorts, ids.unknown), *breakdowns.notes],
+        notes=[*_notes(model, head, cohorts, ids.unknown), *breakdowns.notes],
         problems=list(problems_of(model, windows, history)),
     )
 
@@ -130,8 +131,7 @@ def _skipped_rows(stretch: Stretch, model: Model) -> dict[str, int]:
     head = stretch.head
     skipped = {reason: stretch.count(reason) for reason in SKIP_REASONS}
     skipped["no_time"] = head.prediction_extent.without_time
-    borrows_time = not (model.actuals.time or model.one_table)
-    skipped["no_prediction" if borrows_time else "no_time"] += head.actual_extent.without_time
+    skipped["no_prediction" if model.borrows_time else "no_time"] += head.actual_extent.without_time
     return skipped
 
 
@@ -140,7 +140,7 @@ def _latest(times: Array) -> int | None:
     return None if latest == MISSING else latest
 
 
-def _notes(model: Model, cohorts: list[Cohort], unknown: int) -> Iterator[str]:
+def _notes(model: Model, head: Head, cohorts: list[Cohort], unknown: int) -> Iterator[str]:
     for cohort in cohorts[1:]:
         unchecked = [name for name in model.features if name not in cohort.features]
         if unchecked and not cohort.features:
@@ -149,6 +149,10 @@ def _notes(model: Model, cohorts: list[Cohort], unknown: int) -> Iterator[str]:
             yield f"Version {cohort.name}'s baseline lacks {', '.join(unchecked)}; store it again."
     if len(cohorts) > MAX_VERSIONS + 1:
         yield f"Versions beyond the {MAX_VERSIONS} most recently active are pooled as (other)."
+    if (oldest := head.prediction_extent.oldest) and oldest > head.at:
+        yield f"Every prediction is in the future; the first is dated {rfc3339(oldest)}."
+    if head.without_time:
+        yield f"{head.without_time:,} rows cannot be placed in time, and are skipped."
     if unknown:
         yield f"{unknown:,} ids from before the oldest actual lack one: unknown, not overdue."
     if model.actuals.arrival == "prediction":

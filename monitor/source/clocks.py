@@ -95,8 +95,9 @@ class Clock:
             (max(start * divisor // times, least), (end // times + 1) * divisor)
             for least, times, divisor in EPOCH_SCALES
         ]
-        if kind is Kind.TEXT:
-            bounds = [(str(low), str(high)) for low, high in bounds]
+        if kind not in NUMBERS:  # as text, the range of the seconds covers the finer units too
+            as_text = str(bounds[0][0]), str(bounds[0][1])
+            bounds = [as_text, *bounds] if kind is Kind.DYNAMIC else [as_text]
         if kind not in NUMBERS:  # text may carry any offset, so only its date can be relied on
             days = (start - _WIDEST_OFFSET, end + _WIDEST_OFFSET + DAY)
             first, last = (to_datetime(day).date().isoformat() for day in days)

@@ -61,7 +61,10 @@ class Scope:
 
     def condition(self, text: str, key: str) -> str:
         """SQL for 1 where the condition holds, and 0 where it is false or NULL."""
-        test = self._session.dialect.quote(text) if text in self.kinds else f"({text}\n)"
+        dialect = self._session.dialect
+        test = dialect.quote(text) if text in self.kinds else f"({text}\n)"
+        if self.kinds.get(text) is Kind.BOOLEAN:
+            test = dialect.is_true(test)
         return self._expression(f"CASE WHEN {test} THEN 1 ELSE 0 END", key).sql
 
     def _expression(self, sql: str, key: str) -> Expression:

@@ -91,7 +91,7 @@ def build_sides(
     )
     return (
         predictions,
-        _actuals(dialect, model, answered, answered_ids, predictions, key),
+        _actuals(dialect, model, answered, answered_ids, predictions, attributes.conditions, key),
         attributes,
     )
 
@@ -102,23 +102,19 @@ def _actuals(
     answered: _Projection,
     ids: Sequence[Expression],
     predictions: Side,
+    conditions: Expression | None,
     key: str,
 ) -> Side:
     stored = answered.scope.resolve(model.actuals.value, f"{key}.actuals.value")
     number = _number(dialect, answered.add(stored), model, f"{key}.actuals.value")
-    borrows_time = not (model.actuals.time or model.one_table)
+    borrows_time = model.borrows_time
     if borrows_time:
         time = Expression("asked_at", predictions.clock.column.kind)
     else:
         time = answered.time(model.actuals.time or model.predictions.time, f"{key}.actuals.time")
     origin = f"({answered.select} WHERE {stored.sql} IS NOT NULL) AS a"
     if borrows_time:
-        pairs = zip(ids, predictions.ids, strict=True)
-        same_id = " AND ".join(f"a.{ours.sql} = p.{theirs.sql}" for ours, theirs in pairs)
-        origin = (
-            f"(SELECT a.*, p.{predictions.clock.column.sql} AS {time.sql}"
-            f" FROM {origin} LEFT JOIN {predictions.origin} ON {same_id}) AS a"
-        )
+        origin = _with_first_prediction(origin, ids, predictions, conditions, time)
     delay = ""
     if model.actuals.arrival == "elapsed" and (unit := model.unit_length):
         elapsed = dialect.as_integer(f"{number} * {unit}.0e0")
@@ -127,6 +123,25 @@ def _actuals(
     return Side(
         origin, ids, Clock(dialect, time, model.timezone, delay), number, dialect.digest(hashed)
     )
+
+
+def _with_first_prediction(
+    actuals: str,
+    ids: Sequence[Expression],
+    predictions: Side,
+    conditions: Expression | None,
+    time: Expression,
+) -> str:
+    """Adds the time of each id's first prediction; a shadow one only if it has no other."""
+    asked, columns = predictions.clock.column.sql, ", ".join(id.sql for id in predictions.ids)
+    first = f"min({asked})"
+    if conditions:
+        is_live = f"{conditions.sql} % {2 << SHADOW_BIT} < {1 << SHADOW_BIT}"
+        first = f"coalesce(min(CASE WHEN {is_live} THEN {asked} END), {first})"
+    firsts = f"SELECT {columns}, {first} AS {time.sql} FROM {predictions.origin} GROUP BY {columns}"
+    pairs = zip(ids, predictions.ids, strict=True)
+    same_id = " AND ".join(f"a.{ours.sql} = f.{theirs.sql}" for ours, theirs in pairs)
+    return f"(SELECT a.*, f.{time.sql} FROM {actuals} LEFT JOIN ({firsts}) AS f ON {same_id}) AS a"
 
 
 def _attributes(

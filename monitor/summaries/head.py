@@ -29,6 +29,9 @@ class Head(Struct):
     extents_at: int = 0
     purges: list[int] = []
     """The last two instants at which the oldest prediction was found to have moved forward."""
+    timeless: dict[int, int] = {}
+    """How many rows had no time, at the first count of yesterday and of today."""
+    had_actuals: bool = False
 
     listed_until: int = MISSING
     """The last hour whose waiting ids are listed. Later hours can have nothing overdue."""
@@ -64,6 +67,10 @@ class Head(Struct):
         """MISSING while there is none."""
         oldest = self.actual_extent.oldest
         return MISSING if oldest is None or oldest > self.at else oldest
+
+    @property
+    def without_time(self) -> int:
+        return self.prediction_extent.without_time + self.actual_extent.without_time
 
     @property
     def has_older_rows(self) -> bool:

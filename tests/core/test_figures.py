@@ -265,6 +265,8 @@ def test_predictions_purged_before_their_deadline_are_a_problem(log, sqlite_url)
         problems.append(product.snapshot(NOW + (100 - kept) * HOUR)["problems"])
     assert problems[:2] == [[], []]
     assert "being purged" in problems[2][0]
+    product.configure(models={"m": product.settings["models"]["m"] | {"tolerance": 1}})
+    assert product.snapshot(NOW + 20 * HOUR)["problems"] == problems[2], "a rebuild forgot it"
 
 
 def test_text_from_the_database_stays_text(log, sqlite_url):
@@ -275,3 +277,23 @@ def test_text_from_the_database_stays_text(log, sqlite_url):
     product.metrics(NOW)
     assert "\n'=1+1" in product.run("flags", "m", "--format", "csv").stdout
     assert "=1+1\\x1b" in product.run("flags", "m").stdout
+
+
+def test_rows_without_a_time_are_a_problem_only_while_they_arrive(log, sqlite_url):
+    product = log([1] * 50, [2] * 50)
+    timeless = "INSERT INTO actuals SELECT id, NULL, actual FROM actuals"
+    execute(sqlite_url, timeless)
+    assert product.snapshot(NOW)["problems"] == []
+    execute(sqlite_url, timeless)
+    assert "no readable time" in product.snapshot(NOW)["problems"][0]
+
+
+def test_an_emptied_table_of_actuals_is_a_problem(log, sqlite_url):
+    product = log([1] * 5, [2] * 5)
+    product.metrics(NOW)
+    execute(sqlite_url, "DELETE FROM actuals")
+    assert "deleted" in product.snapshot(NOW)["problems"][0]
+
+
+def test_a_log_that_lies_in_the_future_is_pointed_out(log):
+    assert "in the future" in log([1], [2]).snapshot(NOW - 9 * DAY)["notes"][0]

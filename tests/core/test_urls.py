@@ -23,3 +23,9 @@ def test_no_part_of_a_password_is_taken_for_the_address(text, password):
 
 def test_a_sqlite_path_may_hold_a_colon_and_an_at_sign():
     assert parse_url("sqlite:////data/a:b@c.db").database == "/data/a:b@c.db"
+
+
+@pytest.mark.parametrize("password", ["p@ss?ab=cd", "1234?ab=cd"])
+def test_a_password_that_looks_like_options_is_refused(password):
+    with pytest.raises(ValueError, match="percent-encoded"):
+        parse_url(f"postgresql://me:{password}@db/shop")

@@ -413,3 +413,45 @@ def test_cancellations_and_scans_from_a_joined_table(source):
 def test_a_mistyped_name_is_named(source, settings, named):
     source.orders()
     assert named in source.product(**settings).run("once", status=2).stderr
+
+
+def test_integers_corrected_in_a_batch_with_one_timestamp(source):
+    rows = [(n, utc(NOW - DAY), 0) for n in (10, 11)]
+    source.table("predictions", "id INT, asked_at {time}, predicted INT", rows)
+    source.table("actuals", "id INT, arrived_at {time}, actual INT", rows)
+    product = source.product()
+    for table, column, mae in (("actuals", "actual", 1), ("predictions", "predicted", 0)):
+        product.metrics(NOW)
+        source.sql(f"UPDATE {table} SET {column} = 1")
+        assert product.metrics(NOW).value("mae", window="7d", subset="all") == mae
+
+
+def test_a_borrowed_time_is_that_of_the_first_live_prediction(source):
+    source.orders()
+    strays = ", ".join(f"({n}, NULL, 1)" for n in range(100, 130))
+    source.sql(
+        f"INSERT INTO predictions VALUES (0, '{utc(NOW - 9 * DAY)}', -1), (3, '{utc(NOW)}', -1)",
+        f"INSERT INTO actuals VALUES {strays}",
+    )
+    product = source.product(
+        predictions={"shadow": "predicted < 0"}, actuals={"time": None, "arrival": "prediction"}
+    )
+    found = product.metrics(NOW)
+    assert found.value("overall_scored_predictions", window="1d", subset="all") == 0
+    assert found.value("overall_scored_predictions", window="7d", subset="all") == 1
+    assert found.value("skipped_rows", window="7d", reason="no_prediction") == 30
+    assert found.value("data_problems") == 0, "actuals of unknown age are no sign of a fault"
+
+
+def test_what_only_sqlite_can_hold(sqlite_url, tmp_path):
+    """Epoch text in an untyped column, booleans as words, and text that is not UTF-8."""
+    source = Source(sqlite_url, tmp_path)
+    spell = epoch(10**6)
+    source.orders(time="", spell=lambda at: str(spell(at)), extra=("city TEXT", "abcd"))
+    source.sql(
+        "UPDATE predictions SET city = CAST(x'4dfc6e' AS TEXT)",
+        "ALTER TABLE predictions ADD gone BOOLEAN DEFAULT 'true'",
+    )
+    found = source.assert_figures(predictions={"cancelled": "gone"}, segments={"by": ["city"]})
+    assert found.value("segment_mae", window="7d", subset="all", value="M\\xfcn") == 2
+    assert found.value("ids", window="30d", state="cancelled") == 1

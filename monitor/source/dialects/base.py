@@ -117,6 +117,9 @@ class Dialect(ABC):
             return f"CASE WHEN {value.sql} THEN 'true' WHEN NOT {value.sql} THEN 'false' END"
         return self.as_text(value)
 
+    def is_true(self, boolean: str) -> str:
+        return boolean
+
     def as_integer(self, number: str) -> str:
         """Rounded to the nearest 64-bit integer."""
         return f"CAST({number} AS BIGINT)"

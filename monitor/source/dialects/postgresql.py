@@ -176,16 +176,17 @@ class PostgreSQL(Dialect):
 
     def digest(self, columns: Sequence[Expression]) -> str:
         """Each column's hash seeds the next, which is the cheapest way to combine them."""
-        chain = "0"
+        chain, is_mixed = "0", False
         for at, (column, following) in enumerate(zip_longest(columns, columns[1:])):
             function, cast, null = _HASHES.get(column.kind, _HASH_AS_TEXT)
             value, next_kind = f"coalesce({column.sql}{cast}, {null})", following and following.kind
             if column.kind is Kind.INTEGER and at == 0:
                 chain = value
-            elif column.kind is Kind.INTEGER and next_kind and next_kind not in NUMBERS:
-                chain = f"({chain} # {value})"  # the next hash mixes it in
+            elif column.kind is Kind.INTEGER and is_mixed and next_kind not in (None, *NUMBERS):
+                chain = f"({chain} # {value})"  # between two hashes, it needs none of its own
             else:
                 chain = f"{function}({value}, {chain})"
+                is_mixed |= column.kind not in _FLOATS
             if column.kind in _FLOATS and next_kind in _FLOATS:
                 chain = f"({chain} # {at})"  # zero hashes to its seed, so (0, 1) would equal (1, 0)
         return chain

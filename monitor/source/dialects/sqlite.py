@@ -13,29 +13,34 @@ from xxhash import xxh32_intdigest
 
 from monitor.errors import SourceError
 from monitor.instants import EARLIEST, LATEST, MINUTE, from_datetime, wall_clock_offset
-from monitor.source.columns import Expression, Kind
+from monitor.source.columns import Expression, Field, Kind
 from monitor.source.dialects.base import Ask, Dialect, Driver
+from monitor.stats.table import Array
 
 _MAX_ARGUMENTS = 100
 _offset = lru_cache(maxsize=20_000)(wall_clock_offset)
 
 
-def _number(text: str | bytes | None) -> float | None:
+def _number(text: bytes | None) -> float | None:
     try:
         return float(text or "")
     except ValueError:
         return None
 
 
-def _instant(text: str, zone: str) -> int | None:
+def _instant(text: bytes, zone: str) -> int | None:
     try:
-        moment = datetime.fromisoformat(text.strip().replace(" UTC", "Z"))
-    except (TypeError, ValueError):
+        moment = datetime.fromisoformat(text.decode().strip().replace(" UTC", "Z"))
+    except ValueError:
         return None
     instant = from_datetime(moment)
     if moment.tzinfo or not EARLIEST < instant < LATEST:
         return instant
     return instant - _offset(instant - instant % (15 * MINUTE), zone)
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="backslashreplace")
 
 
 def _digest(*values: Any) -> int:
@@ -60,6 +65,7 @@ class SQLite(Dialect):
                 isolation_level=None,
                 check_same_thread=False,
             )
+            driver.text_factory = _decoded
             driver.create_function("monitor_number", 1, _number, deterministic=True)
             driver.create_function("monitor_instant", 2, _instant, deterministic=True)
             driver.create_function("monitor_digest", -1, _digest, deterministic=True)
@@ -90,6 +96,13 @@ class SQLite(Dialect):
         finally:
             driver.execute("DROP VIEW temp.monitor_probe")
 
+    def fetch(self, driver: Driver, fields: Sequence[Field], origin: str) -> list[Array]:
+        driver.text_factory = bytes
+        try:
+            return super().fetch(driver, fields, origin)
+        finally:
+            driver.text_factory = _decoded
+
     def literal(self, value: object) -> str:
         if isinstance(value, str) and "\0" in value:
             return f"CAST(x'{value.encode().hex()}' AS TEXT)"
@@ -97,7 +110,8 @@ class SQLite(Dialect):
 
     def as_number(self, value: Expression) -> str:
         # Every number sorts before the empty text; the plus keeps a text column's type out of it.
-        return f"CASE WHEN +{value.sql} < '' THEN {value.sql} ELSE monitor_number({value.sql}) END"
+        parsed = f"monitor_number(CAST({value.sql} AS BLOB))"
+        return f"CASE WHEN +{value.sql} < '' THEN {value.sql} ELSE {parsed} END"
 
     def as_text(self, value: Expression) -> str:
         sql = value.sql
@@ -117,6 +131,9 @@ class SQLite(Dialect):
             )
         return value.sql
 
+    def is_true(self, boolean: str) -> str:
+        return f"({boolean} OR lower({boolean}) IN ('t', 'true'))"
+
     def as_integer(self, number: str) -> str:
         return f"CAST(round({number}) AS INTEGER)"
 
@@ -128,7 +145,7 @@ class SQLite(Dialect):
         seconds = f"(julianday({text}) - 2440587.5) * 86400 - {fraction}"
         micros = f"{self.as_integer(seconds)} * 1000000 + {self.as_integer(f'{fraction} * 1e6')}"
         # Python is slower, but knows time zones and more ways to write an offset.
-        parsed = f"monitor_instant({text}, {self.literal(zone)})"
+        parsed = f"monitor_instant(CAST({text} AS BLOB), {self.literal(zone)})"
         micros = f"coalesce({micros}, {parsed})" if zone == "UTC" else parsed
         number = self.epoch_as_instant(Expression(text, Kind.DYNAMIC))
         return f"CASE WHEN substr({text}, 5, 1) = '-' THEN {micros} ELSE {number} END"
@@ -144,7 +161,10 @@ class SQLite(Dialect):
         return f"({text} COLLATE BINARY)"
 
     def digest(self, columns: Sequence[Expression]) -> str:
-        arguments = [column.sql for column in columns]
+        """Text reaches Python as bytes, here and everywhere, since it need not be UTF-8."""
+        arguments = [
+            f"CASE WHEN +{c.sql} < '' THEN {c.sql} ELSE CAST({c.sql} AS BLOB) END" for c in columns
+        ]
         while len(arguments) > _MAX_ARGUMENTS:
             arguments[:_MAX_ARGUMENTS] = [
                 f"monitor_digest({', '.join(arguments[:_MAX_ARGUMENTS])})"
