@@ -13,11 +13,12 @@ from monitor.stats.table import Array, Groups, Table, aggregate, concat
 from monitor.summaries import flag_rows
 from monitor.summaries.layout import Accumulator, Tables
 from monitor.summaries.links import links, out_of_date
-from monitor.summaries.periods import hours_of, periods_of
+from monitor.summaries.periods import bridged, hours_of, periods_of
 from monitor.summaries.store import days_of
 from monitor.summaries.summarise import summarise, summarise_edge
 
-_PERIODS_PER_QUERY = 40
+_PERIODS_PER_QUERY = 20
+_ROWS_WORTH_A_PERIOD = 500
 _MAX_ROUNDS = 5
 _CHECKSUMS = ("hour", "prediction_rows", "prediction_digest", "actual_rows", "actual_digest")
 
@@ -55,6 +56,7 @@ def _reread(
     """Returns the hours that are out of date as a result."""
     head, before = job.head, job.hours()
     sizes = dict(zip(before["hour"].tolist(), row_counts(before).tolist(), strict=True)) | changes
+    hours = bridged(hours, sizes, _ROWS_WORTH_A_PERIOD)
     periods, gathered = periods_of(hours, head.at), Accumulator()
     outgoing: list[Table] = []
     answered: list[Table] = []

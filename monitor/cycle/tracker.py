@@ -27,6 +27,7 @@ from monitor.summaries.head import HOURS_PER_DAY, Head
 from monitor.summaries.layout import FORMAT, Tables
 from monitor.summaries.store import Summaries
 
+_FEW_ROWS = 5_000
 _REBUILD_SHARE = 1 / 4
 """Reading hours again costs several times as much a row as reading everything does."""
 
@@ -104,7 +105,7 @@ class Tracker:
         changes = {} if verified else _changes(job, session, effort, previous)
         if head.oldest_actual != oldest_actual and head.oldest_actual > head.since:
             head.stale.add(hour_of(head.oldest_actual))
-        rows = max(row_counts(job.hours()).sum() * _REBUILD_SHARE, job.reader.batch_rows)
+        rows = max(row_counts(job.hours()).sum() * _REBUILD_SHARE, _FEW_ROWS)
         if sum(changes.values()) > rows and not effort.replay:
             return None
         read = refresh(job, session, changes, edges)

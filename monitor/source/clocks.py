@@ -8,6 +8,7 @@ from monitor.instants import (
     EARLIEST,
     HOUR,
     LATEST,
+    hour_of,
     to_datetime,
     utc_offset,
 )
@@ -38,6 +39,14 @@ class Clock:
     def within_any(self, periods: Sequence[tuple[int, int]], indexed: bool = True) -> str:
         """An exact condition. Unless another index should serve, it can use one on the column."""
         exact = " OR ".join(f"({self.exactly(*period)})" for period in periods)
+        if len(periods) > 2 and not self._is_plain:  # most rows then need converting only once
+            hours = {
+                hour
+                for start, end in periods
+                for hour in range(hour_of(start + 1), hour_of(end) + 1)
+            }
+            listed = ", ".join(map(str, sorted(hours)))
+            exact = f"{self.dialect.hour_of(self.instant)} IN ({listed}) AND ({exact})"
         if self._is_plain or self.delay or not indexed:
             return f"({exact})"
         # SQLite uses an index for one flat OR, but not for nested ones.

@@ -1,6 +1,7 @@
 """Sets of hours as ranges of time, and back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,6 +17,15 @@ def periods_of(hours: Iterable[int], until: int) -> list[Period]:
         start = periods.pop()[0] if periods and periods[-1][1] == hour * HOUR else hour * HOUR
         periods.append((start, min((hour + 1) * HOUR, until)))
     return periods
+
+
+def bridged(hours: Iterable[int], sizes: Mapping[int, int], rows: int) -> set[int]:
+    """With the gaps that hold under `rows` filled in, as each period makes a query dearer."""
+    found = set(hours)
+    for before, after in pairwise(sorted(found)):
+        if sum(sizes.get(hour, 0) for hour in range(before + 1, after)) < rows:
+            found.update(range(before + 1, after))
+    return found
 
 
 def hours_of(period: Period) -> range:

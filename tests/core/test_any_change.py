@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 
-from monitor.cycle import tracker
+from monitor.cycle import refresh, tracker
 from monitor.source.dialects.base import Dialect
 from tests.support import tables
 from tests.support.oracle import Oracle
@@ -145,6 +145,12 @@ def shop_product(folder, url, rule, history):
     return product, model
 
 
+@pytest.fixture(autouse=True)
+def read_no_hour_needlessly(monkeypatch):
+    """In tables this small all gaps would be read too, which could hide a missed hour."""
+    monkeypatch.setattr(refresh, "_ROWS_WORTH_A_PERIOD", 1)
+
+
 def run_shop(tmp_path, url, seed, history, waits, steps=8):
     shop = Shop(url, seed, reach=6)
     product, model = shop_product(tmp_path, url, RULES[seed % len(RULES)], history)
@@ -172,6 +178,7 @@ def test_changes_from_before_the_history_show_within_a_day(tmp_path, url):
 @pytest.mark.parametrize("rebuild_share", [0.25, 100])
 def test_reading_in_many_batches_gives_the_same(tmp_path, url, monkeypatch, rebuild_share):
     monkeypatch.setattr(Dialect, "batch_values", 400)
+    monkeypatch.setattr(tracker, "_FEW_ROWS", 50)
     monkeypatch.setattr(tracker, "_REBUILD_SHARE", rebuild_share)
     run_shop(tmp_path, url, seed=4 + (rebuild_share > 1), history="30d", waits=[1, 30], steps=4)
 
