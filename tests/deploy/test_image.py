@@ -95,6 +95,7 @@ def test_the_chart_s_pod_computes_and_writes_only_to_its_volumes(
         os.kill(daemon_under(process.pid), signal.SIGTERM)
         assert process.wait(60) == 0
     buildah.run(container, *check, succeeds=False)
-    assert (tmp_path / "var/lib/model-monitor/monitor.db").exists()
+    # buildah mounts the image's own VOLUME over the one that it is given.
+    buildah.run(container, "test", "-s", "/var/lib/model-monitor/monitor.db")
     written = buildah.run(container, "sh", "-c", "find / -xdev -user 10311 2>/dev/null; true")
-    assert set(written.split()) <= {"/var/lib/model-monitor"}
+    assert all(Path(path).is_relative_to("/var/lib/model-monitor") for path in written.split())
