@@ -1,7 +1,14 @@
 import pytest
 
+from monitor import redaction
 from tests.support.mariadb import mariadb_server
 from tests.support.postgresql import postgresql_server
+
+
+@pytest.fixture(autouse=True)
+def forget_secrets(monkeypatch):
+    """Or one test's short password would be blanked out of the next one's messages."""
+    monkeypatch.setattr(redaction, "_secrets", redaction._secrets)
 
 
 @pytest.fixture(scope="session")

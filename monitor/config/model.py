@@ -247,8 +247,6 @@ class Model(Section):
                     f"the window or deadline {span} is longer than history ({self.history});"
                     " raise history or shorten it"
                 )
-        if self.overdue and self.overdue.waits == [self.history] and self.overdue.after:
-            raise ValueError("no id can be overdue within history; raise it above overdue.after")
         promised = self.overdue and self.overdue.past_prediction is not None
         if (promised or self.actuals.arrival == "elapsed") and not self.unit_length:
             key = "overdue.past_prediction" if promised else "arrival: elapsed"
