@@ -1,4 +1,4 @@
-"""The Dockerfile, built and run with buildah."""
+"""The Dockerfile, built with buildah and run as the chart's pod."""
 
 import json
 import os
@@ -8,19 +8,24 @@ from pathlib import Path
 
 import pytest
 
+from tests.daemon.live_log import LiveLog
 from tests.deploy.buildah import BASE
 from tests.deploy.chart import SMALLEST, Release, config
-from tests.deploy.tools import DEPLOY, ROOT
-from tests.support.processes import eventually, free_port, program, running
-from tests.support.product import Daemon
+from tests.deploy.pod import Pod
+from tests.deploy.tools import DEPLOY, ROOT, documented, read_yaml
+from tests.support.alertmanager import alertmanager_server, webhook_receiver
+from tests.support.processes import eventually
+from tests.support.prometheus import prometheus_server
 from tests.support.tables import execute
 
 pytestmark = pytest.mark.slow
 
 IMAGE = "localhost/model-monitor"
-ROWS = (
-    "CREATE TABLE predictions AS SELECT 1 id, now() - interval '3d' asked_at, 2.5 predicted",
-    "CREATE TABLE actuals AS SELECT 1 id, now() - interval '2h' arrived_at, 3.0 actual",
+DOCUMENTED_TABLES = (
+    "CREATE TABLE predictions AS"
+    " SELECT 1 order_id, now() - interval '3d' predicted_at, 2.5 predicted_days",
+    "CREATE TABLE deliveries AS"
+    " SELECT 1 order_id, now() - interval '2h' delivered_at, 3.0 delivery_days",
 )
 
 
@@ -35,6 +40,12 @@ def container(buildah):
 @pytest.fixture(scope="module")
 def image(buildah, container):
     return json.loads(buildah("inspect", "--type=image", IMAGE))["Docker"]["config"]
+
+
+@pytest.fixture
+def make_pod(buildah, container, image, tmp_path):
+    files = Path(buildah("mount", container))
+    return lambda values, stored: Pod(Release(values), image, files, tmp_path, stored)
 
 
 def test_it_runs_as_the_chart_s_user(buildah, container):
@@ -53,49 +64,65 @@ def test_it_holds_the_locked_versions_and_no_tools(buildah, container):
     assert buildah.run(container, "ls", "/opt") == "model-monitor"
 
 
-def pod_volumes(release, root, stored, port):
-    """The chart's volumes as options for buildah, with the listener moved to loopback."""
-    release.mount(root, stored)
-    file = root / "etc/model-monitor/monitor.yaml"
-    file.write_text(file.read_text().replace("0.0.0.0:10311", f"127.0.0.1:{port}"))
-    for mount in release.container["volumeMounts"]:
-        path, mode = mount["mountPath"], "ro" if mount.get("readOnly") else "rw"
-        os.chown(f"{root}{path}", 10311, 10311)
-        yield f"--volume={root}{path}:{path}:{mode}"
-
-
-def daemon_under(pid):
-    """buildah runs the command a few processes down."""
-    if Path(f"/proc/{pid}/comm").read_text() == "model-monitor\n":
-        return pid
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    [child] = [child for file in lists for child in file.read_text().split()]
-    return daemon_under(int(child))
-
-
-def test_the_chart_s_pod_computes_and_writes_only_to_its_volumes(
-    buildah, container, image, postgresql_url, tmp_path
-):
-    execute(postgresql_url, *ROWS)
-    release = Release(SMALLEST | config(interval="2s"))
-    port, log = free_port(), tmp_path / "pod.log"
-    volumes = list(pod_volumes(release, tmp_path, {"source-key": postgresql_url}, port))
-    command = [program("buildah"), *buildah.options, "run", "--isolation=chroot", *volumes]
-    command += [container, "--", *image["Entrypoint"], *release.container["args"]]
-    with running(command, log) as process:
-        daemon = Daemon(process, f"http://127.0.0.1:{port}", log)
-        pooled = {"window": "1d", "subset": "all"}
-        eventually(lambda: process.poll() or daemon.metrics().value("overall_mae", **pooled), 600)
-        assert process.poll() is None, log.read_text()
-        assert daemon.metrics().value("overall_mae", **pooled) == 0.5
+def test_everything_works_on_a_read_only_root(make_pod, image, postgresql_url):
+    log = LiveLog(postgresql_url, orders=2000)
+    values = SMALLEST | config(interval="2s", models={"m": log.model})
+    pod = make_pod(values, {"source-key": postgresql_url})
+    assert "Read-only file system" in pod.exec("touch", "/var/tmp/file", succeeds=False)
+    log.training.to_csv(pod.folder / "tmp/training.csv", index=False)
+    pod.exec("model-monitor", "baseline", "m", "--file", "/tmp/training.csv")
+    port = pod.address.rpartition(":")[2]
+    health_check = [word.replace("10311", port) for word in image["Healthcheck"]["Test"][1:]]
+    with pod.running() as daemon:
+        eventually(lambda: daemon.metrics().value("analysis_up") == 1, 300)
+        mae = daemon.metrics().value("overall_mae", window="30d", subset="all")
+        assert mae == pytest.approx(log.mae())
         for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
-            daemon.get(release.container[probe]["httpGet"]["path"])
-        check = [word.replace("10311", str(port)) for word in image["Healthcheck"]["Test"][1:]]
-        buildah.run(container, *check)
-        os.kill(daemon_under(process.pid), signal.SIGTERM)
-        assert process.wait(60) == 0
-    buildah.run(container, *check, succeeds=False)
-    # buildah mounts the image's own VOLUME over the one that it is given.
-    buildah.run(container, "test", "-s", "/var/lib/model-monitor/monitor.db")
-    written = buildah.run(container, "sh", "-c", "find / -xdev -user 10311 2>/dev/null; true")
-    assert all(Path(path).is_relative_to("/var/lib/model-monitor") for path in written.split())
+            daemon.get(pod.release.container[probe]["httpGet"]["path"])
+        pod.exec(*health_check)
+        for words in (["check"], ["once"], ["flags", "m"], ["report", "m", "--out=/tmp/m.html"]):
+            pod.exec("model-monitor", *words)
+        pid = daemon.process.pid
+        os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), signal.SIGTERM)
+        assert daemon.process.wait(60) == 0
+    pod.exec(*health_check, succeeds=False)
+    assert (pod.folder / "var/lib/model-monitor/monitor.db").stat().st_size
+    assert {json.loads(line)["level"] for line in daemon.log.read_text().splitlines()} == {"info"}
+
+
+def documented_values():
+    [install], [paging] = (documented("kubernetes.md", h, "yaml") for h in ("Install", "Get paged"))
+    return read_yaml(install) | read_yaml(paging)
+
+
+def example_routing(pager, tickets):
+    routing = read_yaml(DEPLOY / "prometheus/alertmanager.yml")
+    for receiver, webhook in zip(routing["receivers"], (pager, tickets), strict=True):
+        receiver["webhook_configs"] = [{"url": webhook.url}]
+    return routing
+
+
+def test_the_documented_values_lead_to_a_page(make_pod, postgresql_url, tmp_path):
+    execute(postgresql_url, *DOCUMENTED_TABLES)
+    values = documented_values()
+    values["config"]["interval"] = "2s"
+    pod = make_pod(values, {"source": postgresql_url, "password": "of the page"})
+    (tmp_path / "rules.yml").write_text(json.dumps(pod.release.one("PrometheusRule")["spec"]))
+    with (
+        webhook_receiver() as pager,
+        webhook_receiver() as tickets,
+        alertmanager_server(tmp_path, pager, **example_routing(pager, tickets)) as alertmanager,
+        pod.running(),
+        prometheus_server(
+            tmp_path,
+            [pod.address],
+            rule_files=["rules.yml"],
+            alerting={"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]},
+        ) as prometheus,
+    ):
+        eventually(lambda: prometheus.query("model_monitor_overall_mae == 0.5"))
+        execute(postgresql_url, "DROP TABLE deliveries")
+        [page] = eventually(lambda: pager.alerts("firing", alertname="MonitorFailing"), 180)
+    assert page["labels"]["model"] == "delivery_time"
+    assert "deliveries" in page["annotations"]["summary"]
+    assert not tickets.notifications
