@@ -19,7 +19,7 @@ import pandas as pd
 
 from benchmarks.interfaces import measure, time_interfaces
 from benchmarks.scenarios import SCENARIOS, Scenario
-from tests.support.mariadb import mariadb_server
+from tests.support.mysql import mariadb_server
 from tests.support.postgresql import postgresql_server
 from tests.support.product import Product
 from tests.support.tables import execute

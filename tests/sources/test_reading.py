@@ -71,7 +71,7 @@ def test_a_query_ends_at_its_deadline(url):
     )
     database = Database(parse_url(url), timeout=1)
     with (
-        pytest.raises(SourceError, match=r"timeout|max_statement_time"),
+        pytest.raises(SourceError, match=r"timeout|max_statement_time|maximum statement execution"),
         database.transaction() as session,
     ):
         session.rows(endless)
