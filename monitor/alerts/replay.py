@@ -35,7 +35,6 @@ def backtest(subject: Subject, steps: Sequence[int], progress: Progress) -> Watc
             watch = _warmed_up(job, snapshot)
         else:
             watch.succeeded(job, snapshot)
-        job.summaries.changes.clear()
         progress(done, len(steps))
     assert watch is not None
     return watch

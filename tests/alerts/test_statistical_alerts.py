@@ -178,6 +178,18 @@ def test_only_a_material_share_out_of_range_fires_and_names_the_feature(tmp_path
     assert episode["summary"].endswith(f"({outside} of {len(day):,} in 24h): size in {outside}.")
 
 
+def test_shadows_are_not_counted_out_of_range_though_they_share_the_version(tmp_path):
+    rows = orders(days=2, a_day=1000)
+    rows.loc[(rows.age < 1) & (rows.id % 5 == 0), "size"] = 51
+    shadows = {"shadow": "carrier = 'A'"}
+    product = monitor(tmp_path, rows, predictions=shadows, features=["size"])
+    product.baseline(pd.DataFrame({"size": [0, 50]}))
+    [episode] = backtest(product, 0)
+    day = rows[(rows.age < 1) & (rows.carrier != "A")]
+    outside = (day["size"] > 50).sum()
+    assert episode["summary"].endswith(f"({outside} of {len(day)} in 24h): size in {outside}.")
+
+
 @pytest.mark.parametrize(("actual", "noun"), [(99, "outliers"), (np.nan, "overdue ids")])
 def test_a_surge_is_a_page_and_the_routine_is_not(tmp_path, actual, noun):
     rows = orders(days=20)

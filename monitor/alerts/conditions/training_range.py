@@ -39,7 +39,7 @@ def out_of_range(scene: Scene) -> list[Finding]:
     summary = (
         f"{outside / checked:.1%} of requests are outside the training range"
         f" ({outside:,} of {checked:,} in {wording.span(hours)}):"
-        f" {_features(scene, requests, hours)}."
+        f" {_features(scene, hours)}."
     )
     return [Finding(summary, {"level": outside / checked})]
 
@@ -50,10 +50,10 @@ def _checked_requests(scene: Scene, hours: int) -> Table:
     return requests.take((kinds & SHADOW == 0) & (kinds & (IN_RANGE | OUT_OF_RANGE) != 0))
 
 
-def _features(scene: Scene, requests: Table, hours: int) -> str:
+def _features(scene: Scene, hours: int) -> str:
     names = scene.model.features
     bins = scene.summaries.total("features", scene.last_hour - hours + 1, scene.last_hour)
-    bins = bins.take(is_breach(bins["bin"]) & np.isin(bins["version"], requests["version"]))
+    bins = bins.take(is_breach(bins["bin"]) & (bins["kind"] & SHADOW == 0))
     counts = np.bincount(bins["feature"], bins["n"], len(names))[: len(names)]
     ranked = [f"{names[at]} in {counts[at]:,.0f}" for at in np.argsort(-counts) if counts[at]]
     more = len(ranked) - _NAMED_FEATURES
