@@ -18,10 +18,10 @@ from monitor.stats.table import Array, Table
 BATCH_LIFE = DAY
 PROMPT_BATCHES = 10
 """After this many in a day, new ids are gathered for an hour."""
-LISTED_ONLY = 0
+LISTED_ONLY, WAITING = 0, -1
 
 Ledger = dict[int, set[bytes]]
-"""The flagged ids that have been seen, by the start of their batch, or under LISTED_ONLY."""
+"""The flagged ids by the start of their batch, or under LISTED_ONLY, or WAITING for a batch."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,15 @@ class Batches:
         `starts` are those of the last batches; a new one is added to them.
         """
         at, times = self.scene.head.at, self._flags["time"]
-        standing = self._ids(slice(None))
-        seen = standing & set().union(*before.values()) | self._ids(times <= backlog)
-        ledger = self._carried_on(before, standing)
-        new = self._unhandled(standing - seen - self._ids(times > hold))
+        standing, waiting = self._ids(slice(None)), before.get(WAITING, set())
+        seen = (standing & set().union(*before.values()) | self._ids(times <= backlog)) - waiting
+        ledger, waiting = self._carried_on(before, standing), self._unhandled(standing - seen)
+        new = waiting - self._ids(times > hold)
         if new and _may_announce(starts, at):
             self.episodes.start(self.alert, self._finding(new), at)
             ledger[at], starts[:] = new, [*starts, at][-PROMPT_BATCHES:]
-        return ledger | {LISTED_ONLY: seen.difference(*ledger.values())}
+        others = {LISTED_ONLY: seen, WAITING: waiting}
+        return ledger | {key: ids.difference(*ledger.values()) for key, ids in others.items()}
 
     def _carried_on(self, before: Ledger, standing: set[bytes]) -> Ledger:
         """The batches that still have ids to deal with; the others are ended."""

@@ -30,7 +30,7 @@ class Episodes:
             self._put(updated, episode)
 
     def end(self, episode: Episode, at: int) -> None:
-        self._put(replace(episode.as_opened(), ended_at=max(at, episode.started_at)), episode)
+        self._put(episode.ended(at), episode)
 
     def _put(self, episode: Episode, earlier: Episode | None = None) -> None:
         self.firing = [each for each in self.firing if each is not earlier]

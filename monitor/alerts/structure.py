@@ -40,6 +40,9 @@ class Episode(Struct, frozen=True):
         summary, ids, count = self.opening or (self.summary, self.ids, self.count)
         return replace(self, summary=summary, ids=ids, count=count, opening=None)
 
+    def ended(self, at: int) -> "Episode":
+        return replace(self.as_opened(), ended_at=max(at, self.started_at))
+
     @property
     def key(self) -> Key:
         return self.alert, self.segment, self.value
@@ -102,14 +105,14 @@ class Memory(Struct):
     """Of the last judgement, even if its cycle failed."""
     seen_at: int = 0
     """Of the last cycle that succeeded."""
-    fingerprint: str = ""
+    flag_rules: int = 0
+    """A digest of the settings that decided, in that cycle, which rows are flagged."""
     unjudged: dict[str, str] = {}
     """By alert, why it cannot be judged at present."""
     is_failing: bool = False
     failing_changed_at: int = 0
-    statistics_at: int = 0
-    statistics_of: tuple[int, int] = (0, 0)
-    """Digests of the settings and of the rows that the statistical alerts were judged on."""
+    grounds: int = 0
+    """A digest of the settings and of the rows that the statistical alerts were judged on."""
     faults: list[tuple[int, int]] = []
     """Past spells of high error, which are no part of what is usual."""
     last_rows: dict[str, int] = {}

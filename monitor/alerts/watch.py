@@ -26,8 +26,6 @@ from monitor.instants import DAY, HOUR
 from monitor.snapshot.structure import Snapshot
 from monitor.stats.table import MISSING, NEVER
 
-_RECHECK_CYCLES = 10
-"""How often rows that land in past hours are looked for."""
 _FAULTS_KEPT = 20
 
 
@@ -49,11 +47,12 @@ class Watch:
         self._judge_monitor(" ".join(snapshot.problems), at)
         scene = self.scene(job)
         self.judge_feeds(scene, snapshot)
-        if self._statistics_are_due(scene):
+        if (grounds := self._grounds(scene)) != self.memory.grounds:
             self.judge_statistics(scene)
+        rules = _flag_rules(job)
         for alert in TICKETS:
-            self._judge_tickets(alert, scene, snapshot)
-        self.memory.seen_at, self.memory.fingerprint = at, job.head.fingerprint
+            self._judge_tickets(alert, scene, snapshot, self._backlog_until(alert, rules, at))
+        self.memory.seen_at, self.memory.grounds, self.memory.flag_rules = at, grounds, rules
 
     def failed(self, error: str, at: int) -> None:
         """Nothing else starts or ends: no data is not health."""
@@ -89,18 +88,13 @@ class Watch:
     def _stopped_at(self, alert: str) -> int:
         return self.memory.last_rows.get(alert, 0) if self.episodes.of(alert) else NEVER
 
-    def _statistics_are_due(self, scene: Scene) -> bool:
-        """On a new hour or new settings, and now and then if rows have landed in past hours."""
-        memory, at = self.memory, scene.head.at
+    def _grounds(self, scene: Scene) -> int:
+        """A digest of all that the statistical alerts depend on: whole hours, and settings."""
+        rows = [scene.hours[f"{feed}_digest"].tobytes() for feed in feeds.FEEDS.values()]
         stops = [self._stopped_at(alert) for alert in feeds.FEEDS]
         rules = self.model.alerts.model_dump_json(), [*self.accepted.values()]
-        given = _digest(scene.last_hour, scene.head.fingerprint, rules, stops, memory.is_failing)
-        is_waiting = 0 <= at - memory.statistics_at < _RECHECK_CYCLES * self.interval
-        if given == memory.statistics_of[0] and is_waiting:
-            return False
-        rows = _digest(*(scene.hours[f"{feed}_digest"].tobytes() for feed in feeds.FEEDS.values()))
-        before, memory.statistics_of, memory.statistics_at = memory.statistics_of, (given, rows), at
-        return before != (given, rows)
+        is_failing = self.memory.is_failing
+        return _digest(scene.last_hour, scene.head.fingerprint, rows, rules, stops, is_failing)
 
     def _judge_monitor(self, trouble: str, at: int) -> None:
         memory, rule = self.memory, self.model.alerts.MonitorFailing
@@ -123,7 +117,7 @@ class Watch:
             condition = partial(feeds.stopped, alert, scene, last or before, lags, overdue)
             self._judge(alert, condition, snapshot.at)
 
-    def _judge_tickets(self, alert: str, scene: Scene, snapshot: Snapshot) -> None:
+    def _judge_tickets(self, alert: str, scene: Scene, snapshot: Snapshot, backlog: int) -> None:
         before = self.ledgers.get(alert, {})
         hold = self._stopped_at("ActualsStopped") if alert == "ActualOverdue" else NEVER
         if not (self.model.alerts.of(alert).enabled and TICKETS[alert] in snapshot.flags):
@@ -132,18 +126,20 @@ class Watch:
             return
         batches = Batches(alert, scene, self.episodes, self.acknowledged)
         starts = self.memory.batches.setdefault(alert, [])
-        ledger = batches.advance(before, starts, self._backlog_until(alert, scene), hold)
-        if snapshot.problems or None in (snapshot.last_prediction, snapshot.last_actual):
+        ledger = batches.advance(before, starts, backlog, hold)
+        is_empty = None in (snapshot.last_prediction, snapshot.last_actual)
+        listed = before.get(LISTED_ONLY, set())
+        if (snapshot.problems or is_empty) and len(listed) <= self.model.max_flags:
             # Flags that vanish while a table is being reloaded are not news when they return.
-            ledger[LISTED_ONLY] |= before.get(LISTED_ONLY, set())
+            ledger[LISTED_ONLY] |= listed
         self.ledgers[alert] = ledger
 
-    def _backlog_until(self, alert: str, scene: Scene) -> int:
+    def _backlog_until(self, alert: str, rules: int, at: int) -> int:
         """Flags up to then are only listed: all at first, and old ones that a new rule brings."""
-        memory, at = self.memory, scene.head.at
+        memory = self.memory
         if not self.ledgers.get(alert) or at < memory.seen_at - DAY:
             return at
-        return MISSING if memory.fingerprint == scene.head.fingerprint else memory.seen_at
+        return MISSING if memory.flag_rules == rules else memory.seen_at
 
     def _end_dismissed(self, at: int) -> None:
         """Those that have been switched off, or whose level has been accepted."""
@@ -185,6 +181,15 @@ class Watch:
 def failing_delay(rule: Failing, interval: int) -> int:
     """Less half an interval, so that jitter does not cost a whole one."""
     return (2 * interval if rule.after is None else rule.after) - interval // 2
+
+
+def _flag_rules(job: Job) -> int:
+    """A digest of what decides which rows are outliers or overdue. A baseline does not."""
+    rows = {"predictions", "actuals", "timezone", "unit"}
+    rules = job.model.model_dump_json(
+        include=rows | {"outliers", "overdue", "history", "max_flags"}
+    )
+    return _digest(job.subject.database.name, rules)
 
 
 def _digest(*values: object) -> int:
