@@ -1,7 +1,10 @@
 """Keeps the secrets that the configuration holds out of everything that is shown or logged."""
 
+import re
 from urllib.parse import quote, quote_plus
 
+_COMMONPLACE = re.compile(r".{1,3}|[A-Za-z][a-z]{3,7}|\d{4,5}")
+"""Such a secret occurs in messages by chance, and a blank there would give it away."""
 _secrets: frozenset[str] = frozenset()
 
 
@@ -14,8 +17,18 @@ def remember(secret: str) -> None:
 
 def redact(text: str) -> str:
     for secret in sorted(_secrets, key=len, reverse=True):
-        text = text.replace(secret, "***")
+        if _COMMONPLACE.fullmatch(secret):
+            text = _redact_as_password(text, re.escape(secret))
+        else:
+            text = text.replace(secret, "***")
     return text
+
+
+def _redact_as_password(text: str, secret: str) -> str:
+    """In a URL, as the value of an option, or as all of the text."""
+    option = r"""(?:pass|pwd|secret|token|credential)\w*["']?[=:] ?["']?"""
+    text = re.sub(rf"((?i:{option})){secret}(?!\w)", r"\1***", text)
+    return re.sub(rf"(?<=:){secret}(?=@)|\A{secret}\Z", "***", text)
 
 
 def reason_of(error: Exception) -> str:

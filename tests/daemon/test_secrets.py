@@ -55,6 +55,15 @@ def test_a_traceback_is_logged_without_secrets_or_terminal_codes(form, caplog):
     assert "\x1b" not in line
 
 
+@pytest.mark.parametrize("password", ["a", "1", "on", "postgres", "monitor", "5432", "t."])
+def test_a_commonplace_password_is_hidden_only_where_it_stands_as_one(password):
+    redaction.remember(password)
+    message = 'model-monitor: password authentication failed for "postgres" on 127.0.0.1:5432, at.'
+    assert redaction.redact(message) == message
+    for form in ("{}", "postgresql://me:{}@db/shop", "db?PassWord={}&a=1", "{{'password': '{}'}}"):
+        assert redaction.redact(form.format(password)) == form.format("***")
+
+
 @pytest.mark.slow
 def test_a_rotated_password_is_picked_up_for_source_and_state(monitor, tmp_path):
     def rotate(password):
