@@ -1,8 +1,6 @@
 """The configuration in force. One that does not work never replaces it."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from monitor.config.load import parse_settings, read_document
 from monitor.config.settings import Settings
@@ -22,23 +20,26 @@ class Configuration:
         self.reloading.is_up = self.rereading.is_up = True
 
     def reload(self) -> bool:
-        """Read the file again. Returns whether the settings have changed."""
-        return self._adopt(self.reloading, lambda: read_document(self._path))
+        """Read the file again. Returns whether it works."""
+        self.reloading.error = None  # whoever asks again is told again
+        with self.reloading.attempt():
+            document = read_document(self._path)
+            self._adopt(parse_settings(document, self._path))
+            self._document = document
+        return not self.reloading.error
 
     def reread_secrets(self) -> bool:
-        """Only the files that it refers to: an edit that is under way is not picked up."""
-        return self._adopt(self.rereading, lambda: self._document)
-
-    def _adopt(self, task: Task, read: Callable[[], dict[str, Any]]) -> bool:
+        """Returns whether one has changed. An edit of the file itself is not picked up."""
         before = self.settings
-        with task.attempt():
-            document = read()
-            if (settings := parse_settings(document, self._path)) != before:
-                _refuse_moves(before, settings)
-                _refuse_unusable_urls(settings)
-                self.settings = settings
-            self._document = document
+        with self.rereading.attempt():
+            if (settings := parse_settings(self._document, self._path)) != before:
+                self._adopt(settings)
         return self.settings is not before
+
+    def _adopt(self, settings: Settings) -> None:
+        _refuse_moves(self.settings, settings)
+        _refuse_unusable_urls(settings)
+        self.settings = settings
 
 
 def _refuse_unusable_urls(settings: Settings) -> None:

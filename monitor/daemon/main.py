@@ -77,11 +77,8 @@ def _next_signal(signals: queue.SimpleQueue[int]) -> int | None:
 
 def _reload(runtime: Runtime) -> None:
     systemd.notify(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
-    configuration = runtime.configuration
-    configuration.reloading.error = None  # whoever asks again is told again
-    if configuration.reload():
-        runtime.apply(configuration.settings)
-    if configuration.reloading.is_up:
+    if runtime.configuration.reload():
+        runtime.apply(runtime.configuration.settings)
         log.info("reloaded the configuration")
     systemd.notify("READY=1")
 

@@ -46,6 +46,10 @@ def test_a_reload_applies_a_good_configuration_and_survives_a_bad_one(monitor, l
     other, product = LiveLog(log.url, prefix="other_", seed=1), monitor(log, interval="1h")
     with product.daemon() as daemon:
         catches_up(daemon, log)
+        log.add_order()
+        reloaded()
+        catches_up(daemon, log)
+
         reloaded(models={"other": other.model}, interval="1s")
         assert not catches_up(daemon, other, "other").select("up", model="m")
         eventually(lambda: 'model="m"' not in daemon.get("/metrics"))
