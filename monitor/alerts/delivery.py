@@ -26,6 +26,8 @@ log = logging.getLogger(__name__)
 
 EXPIRY = DAY
 """Long, since ends are sent explicitly and a dead daemon must not look like a recovery."""
+UNSTORED_EXPIRY = 6 * MINUTE
+"""Of an alert whose end is never sent. It outlasts the waits for a state that hangs."""
 _LONGEST_LINGER = 6 * MINUTE
 """Over Alertmanager's default group_interval."""
 _RESEND_SECONDS = 30

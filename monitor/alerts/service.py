@@ -9,24 +9,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import msgspec
+from msgspec.structs import replace
 from prometheus_client import Metric
 from pydantic import HttpUrl
 
 from monitor import instants
 from monitor.alerts.batches import Ledger
-from monitor.alerts.delivery import Notice, Target, linger_of
+from monitor.alerts.delivery import UNSTORED_EXPIRY, Notice, Target, linger_of
 from monitor.alerts.episodes import Episodes
 from monitor.alerts.export import HELP, alert_metrics
 from monitor.alerts.structure import Episode, Memory
 from monitor.alerts.watch import Watch, failing_delay
-from monitor.config.model import Model
 from monitor.config.settings import Settings
 from monitor.cycle.job import Job
 from monitor.errors import StateError
 from monitor.output.metrics import families
 from monitor.redaction import redact
 from monitor.snapshot.structure import Status
-from monitor.state.alerts import AlertStore
+from monitor.state.alerts import AlertStore, unsettled_models
+from monitor.state.leases import lease_seconds
 from monitor.state.store import State
 
 log = logging.getLogger(__name__)
@@ -38,16 +39,15 @@ _ERROR_LENGTH = 400
 class _Known:
     """What was last read of a model, to go by while the state is out of reach."""
 
-    notices: list[Notice] = field(default_factory=list)
+    firing: list[Episode] = field(default_factory=list)
     memory: Memory = field(default_factory=Memory)
     state_failure: tuple[int, str] | None = None
     """Since when, and why."""
-    judged: Model | None = None
-    """Its settings, if this process has judged it."""
     judging: threading.Lock = field(default_factory=threading.Lock)
 
     def note(self, error: StateError) -> None:
-        self.state_failure = (self.state_failure or [instants.now()])[0], str(error)
+        since = self.state_failure[0] if self.state_failure else instants.now()
+        self.state_failure = since, str(error)
 
 
 class AlertService:
@@ -55,14 +55,14 @@ class AlertService:
         self._state = state
         self._known: dict[str, _Known] = defaultdict(_Known)
         self._targets: dict[HttpUrl, Target] = {}
+        self._outbox: list[Notice] = []
 
     def judge(self, settings: Settings, status: Status, job: Job | None) -> None:
         """After each cycle, in the process that ran it. A cycle that failed or hangs has no job."""
         known = self._known[status.model]
         with known.judging:
             try:
-                known.judged = settings.model(status.model)
-                watch = self._load(status.model, known.judged, settings, with_ids=job is not None)
+                watch = self._load(status.model, settings, with_ids=job is not None)
                 before = dict(watch.ledgers)
                 if job and status.snapshot:
                     watch.succeeded(job, status.snapshot)
@@ -71,52 +71,74 @@ class AlertService:
                 self._save(watch, before, settings)
                 known.state_failure = None
             except StateError as error:
-                log.error("cannot judge alerts: %s", error, extra={"model": status.model})
                 known.note(error)
+                raise
 
     def metrics(self, settings: Settings, model: str) -> list[Metric]:
         """After each cycle, in every replica."""
         known, store = self._known[model], self._store(model)
         try:
-            known.memory = store.memory()
-            known.notices = [Notice(*row) for row in store.unsettled()]
+            known.memory, known.firing = store.memory(), store.firing()
             if known.state_failure and known.memory.judged_at > known.state_failure[0]:
                 known.state_failure = None
         except StateError as error:
             known.note(error)
-        notices = [*known.notices, *self._unstored_failure(settings, model)]
-        firing = [notice.episode for notice in notices if notice.episode.ended_at is None]
+        firing = [*known.firing, *self._unstored_failure(settings, model, known.firing)]
         return alert_metrics(settings, model, firing, known.memory)
 
     def deliver(self, settings: Settings, models: list[str]) -> list[Metric]:
         """Every few seconds, for the models that this process computes."""
-        retired = self._retire_removed(settings)
         self._targets = {
             url: self._targets.get(url) or Target(url) for url in settings.alertmanager
         }
-        if not (targets := list(self._targets.values())):
-            return []
-        stored = [notice for model in [*models, *retired] for notice in self._outbox(model)]
+        try:
+            self._outbox = self._read_outbox(settings, models)
+        except StateError:
+            self._outbox = [notice for notice in self._outbox if notice.episode.model in models]
+        if self._targets:
+            self._send(settings, models)
+        states = {target.name: target.is_up for target in self._targets.values()}
+        return families((("alertmanager_up", {"url": n}, up) for n, up in states.items()), HELP)
+
+    def _read_outbox(self, settings: Settings, models: list[str]) -> list[Notice]:
+        unsettled = unsettled_models(self._state.database)
+        removed = self._retire(unsettled - settings.models.keys(), settings)
+        ours = unsettled & {*models, *removed} if settings.alertmanager else ()
+        return [Notice(*row) for model in sorted(ours) for row in self._store(model).unsettled()]
+
+    def _retire(self, removed: set[str], settings: Settings) -> set[str]:
+        """End the alerts of models that are no longer configured, here or in another replica."""
+        if removed:
+            removed = self._state.leases.take(removed, lease_seconds(settings.interval.seconds))
+        for store in map(self._store, removed):
+            ended = [episode.ended(instants.now()) for episode in store.firing()]
+            memory = replace(store.memory(), grounds=0)  # if it comes back, it is judged at once
+            store.save(ended, memory, {}, bool(settings.alertmanager))
+            _log(ended, memory.judged_at)
+        return removed
+
+    def _send(self, settings: Settings, models: list[str]) -> None:
+        stored, targets, now = self._outbox, [*self._targets.values()], instants.now()
+        episodes, before = [each.episode for each in stored], [each.receipts for each in stored]
         unstored = [
-            notice for model in models for notice in self._unstored_failure(settings, model)
+            Notice(failure, {}, UNSTORED_EXPIRY)
+            for model in models
+            for failure in self._unstored_failure(settings, model, episodes)
         ]
-        before, now = [notice.receipts for notice in stored], instants.now()
         with ThreadPoolExecutor(len(targets)) as pool:
             list(pool.map(lambda target: target.send(stored + unstored, settings, now), targets))
-        for notice, receipts in zip(stored, before, strict=True):
-            is_settled = notice.is_settled([t.name for t in targets], now, linger_of(settings))
-            if is_settled or notice.receipts != receipts:
-                with suppress(StateError):  # then it is sent once more
+        with suppress(StateError):  # then they are sent once more
+            for notice, receipts in zip(stored, before, strict=True):
+                is_settled = notice.is_settled([t.name for t in targets], now, linger_of(settings))
+                if is_settled or notice.receipts != receipts:
                     store = self._store(notice.episode.model)
                     store.record_delivery(notice.episode, notice.receipts, is_settled)
-        states = {target.name: target.is_up for target in targets}
-        return families((("alertmanager_up", {"url": n}, up) for n, up in states.items()), HELP)
 
     def _store(self, model: str) -> AlertStore:
         return AlertStore(self._state.database, model)
 
-    def _load(self, name: str, model: Model, settings: Settings, with_ids: bool) -> Watch:
-        store = self._store(name)
+    def _load(self, name: str, settings: Settings, with_ids: bool) -> Watch:
+        store, model = self._store(name), settings.model(name)
         watch = Watch(
             model, Episodes(name, model.alerts, store.firing()), settings.interval, store.memory()
         )
@@ -139,42 +161,23 @@ class AlertService:
         )
         _log(changed, watch.memory.judged_at)
 
-    def _outbox(self, model: str) -> list[Notice]:
-        known = self._known[model]
-        with suppress(StateError):
-            known.notices = [Notice(*row) for row in self._store(model).unsettled()]
-        return known.notices
-
-    def _unstored_failure(self, settings: Settings, model: str) -> list[Notice]:
+    def _unstored_failure(
+        self, settings: Settings, model: str, stored: Sequence[Episode]
+    ) -> list[Episode]:
         """MonitorFailing for a state that cannot record it. It ends by not being sent again."""
-        known, rule = self._known[model], settings.model(model).alerts.MonitorFailing
-        episodes = [notice.episode for notice in known.notices]
-        is_stored = any(e.alert == "MonitorFailing" and e.ended_at is None for e in episodes)
-        if not (failure := known.state_failure) or is_stored or not rule.enabled:
+        failure, rule = (
+            self._known[model].state_failure,
+            settings.model(model).alerts.MonitorFailing,
+        )
+        is_stored = any(
+            (e.model, e.alert, e.ended_at) == (model, "MonitorFailing", None) for e in stored
+        )
+        if not failure or is_stored or not rule.enabled:
             return []
         if abs(instants.now() - failure[0]) < failing_delay(rule, settings.interval):
             return []
         summary = f"Alerts cannot be judged: {_one_line(failure[1])}"
-        episode = Episode(model, "MonitorFailing", rule.severity, failure[0], summary)
-        return [Notice(episode, {}, linger_of(settings))]
-
-    def _retire_removed(self, settings: Settings) -> list[str]:
-        """End the alerts of models that a reload has removed; returns those with ends to send."""
-        removed = {k: v for k, v in list(self._known.items()) if k not in settings.models}
-        for name, known in removed.items():
-            with known.judging, suppress(StateError):
-                if known.judged:
-                    self._end_all(name, known.judged, settings)
-                if not (known.judged and settings.alertmanager and self._outbox(name)):
-                    del self._known[name]
-        return [name for name in removed if name in self._known]
-
-    def _end_all(self, name: str, model: Model, settings: Settings) -> None:
-        watch = self._load(name, model, settings, with_ids=False)
-        for episode in list(watch.episodes.firing):
-            watch.episodes.end(episode, instants.now())
-        if watch.episodes.changed:
-            self._save(watch, {}, settings)
+        return [Episode(model, "MonitorFailing", rule.severity, failure[0], summary)]
 
 
 def _one_line(error: str) -> str:

@@ -9,9 +9,10 @@ from monitor import instants
 from monitor.analysis.child import conclude_apart
 from monitor.analysis.run import Summarised
 from monitor.analysis.structure import Latest
+from monitor.config.model import Model
 from monitor.cycle import tracker
 from monitor.cycle.job import Subject
-from monitor.errors import MonitorError, StateError
+from monitor.errors import MonitorError
 from monitor.output.analysis_metrics import analysis_metrics
 from monitor.redaction import redact
 from monitor.source.reader import Reader
@@ -34,28 +35,20 @@ class AnalysisService:
         """Called every interval on a thread of its own, in the process that computes the model."""
         if not subject.model.analysis.enabled:
             return
-        try:
-            last = self._store.of(subject.name)
-            with self._state.cache(subject.name).view() as stored:
-                if not stored.head or not _is_due(subject, stored.head, last):
-                    return
-                if not _is_current(subject, stored.head):
-                    return
-                fingerprint = _fingerprint(subject, stored.head)
-                summarised = Summarised.of(subject, stored.head, stored.summaries)
-            latest = _attempt(subject, summarised, fingerprint, last)
-            if not subject.database.closed:
-                self._store.save(subject.name, latest)
-        except MonitorError as error:
-            log.error("%s: cannot analyse: %s", subject.name, error)
+        last = self._store.of(subject.name)
+        with self._state.cache(subject.name).view() as stored:
+            head = stored.head
+            if not (head and _is_due(subject, head, last) and _is_current(subject, head)):
+                return
+            summarised = Summarised.of(subject, head, stored.summaries)
+        latest = _attempt(subject, summarised, _fingerprint(subject, head), last)
+        if not subject.database.closed:
+            self._store.save(subject.name, latest)
 
-    def metrics(self, subject: Subject) -> list[Metric]:
+    def metrics(self, name: str, model: Model) -> list[Metric]:
         """After each cycle, in every replica."""
-        try:
-            latest = self._store.of(subject.name) if subject.model.analysis.enabled else None
-        except StateError:  # the cycle reports that
-            return []
-        return analysis_metrics(subject.name, latest, instants.now()) if latest else []
+        latest = self._store.of(name) if model.analysis.enabled else None
+        return analysis_metrics(name, latest, instants.now()) if latest else []
 
 
 def _fingerprint(subject: Subject, head: Head) -> str:
@@ -69,7 +62,7 @@ def _is_due(subject: Subject, head: Head, last: Latest | None) -> bool:
         return True
     every = int(subject.model.analysis.every)
     if last.error or not last.analysis:
-        return instants.now() - last.attempted_at >= min(every, _RETRY)
+        return abs(instants.now() - last.attempted_at) >= min(every, _RETRY)
     return abs(head.at - last.analysis.at) >= every
 
 
@@ -92,6 +85,6 @@ def _attempt(
     except (MonitorError, OSError) as error:
         failure = redact(str(error))
         if not database.closed:
-            log.error("%s: the analysis failed: %s", subject.name, failure)
+            log.error("the analysis failed: %s", failure, extra={"model": subject.name})
     seconds = (instants.now() - started) / instants.SECOND
     return Latest(analysis, failure, started, seconds, stale_at, fingerprint)

@@ -34,8 +34,7 @@ def one_cycle(
     with ExitStack() as stack:
         subject = stack.enter_context(open_subject(settings, state, name))
         cache = state.cache(name)
-        head, _ = cache.open()
-        is_later = head is None or head.at <= at
+        is_later = (reached := cache.reached()) is None or reached <= at
         lease = holding(state.leases, name, lease_seconds(settings.interval.seconds))
         if not (is_later and at <= now and stack.enter_context(lease)):
             scratch = stack.enter_context(scratch_state())

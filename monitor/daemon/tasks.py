@@ -52,6 +52,10 @@ class Task:
             log.error("%s: %s", failed, reason, exc_info=cause, extra={"model": self.model})
         self.is_up, self.error, self.failures = False, reason, self.failures + 1
 
+    def forget(self) -> None:
+        """It is not being tried for now, so its last outcome says nothing."""
+        self.is_up = self.error = None
+
     def samples(self) -> Iterator[Sample]:
         labels = {"task": self.name} | ({"model": self.model} if self.model else {})
         yield "task_up", labels, self.is_up

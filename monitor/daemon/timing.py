@@ -4,16 +4,15 @@ from monitor import instants
 from monitor.config.settings import Settings
 from monitor.instants import MINUTE, SECOND
 from monitor.snapshot.structure import Status
-from monitor.summaries.head import Head
 
 MAX_SKEW = 5 * MINUTE
 """Between replicas, or across a step back of the clock."""
 
 
-def as_of(head: Head | None) -> int:
+def as_of(reached: int | None) -> int:
     """Now, unless that is a little before the last cycle: going back means reading all again."""
     now = instants.now()
-    return head.at if head and now < head.at <= now + MAX_SKEW else now
+    return reached if reached and now < reached <= now + MAX_SKEW else now
 
 
 def patience(settings: Settings) -> float:

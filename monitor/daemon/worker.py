@@ -103,6 +103,7 @@ class Worker:
     def _analyse(self) -> None:
         assignment = self.assignment
         if not (self._shared.leadership.leads(self.name) and self._status.up):
+            self._analysing.forget()
             return
         with suppress(AbandonedError), self._analysing.attempt(), assignment.source.unless_closed():
             with self._fence():
@@ -152,13 +153,15 @@ class Worker:
         if self._cycling.error or self._alerting.error:
             self._report_failure(assignment.settings)
         self._export(assignment)
-        if self._analysing.is_up is None:  # the first need not wait for an interval
+        if (
+            self._status.up and self._analysing.is_up is None
+        ):  # the first need not wait for an interval
             self._shared.schedule.run_now(("analysis", self.name))
 
     def _compute(self, assignment: Assignment, database: Database) -> tuple[Status, Job]:
         cache, subject = self._shared.state.cache(self.name), self._subject(assignment, database)
         effort = Effort(budget=assignment.settings.interval.seconds * VERIFY_SHARE)
-        return run_cycle(subject, cache, as_of(cache.open()[0]), effort, self._note_progress)
+        return run_cycle(subject, cache, as_of(cache.reached()), effort, self._note_progress)
 
     def _judge(self, assignment: Assignment, status: Status, job: Job) -> None:
         if self._shared.leadership.answers_for(self.name):
@@ -174,8 +177,7 @@ class Worker:
             self._post_failure(error)
             self._report_failure(assignment.settings)
         else:
-            for task in (self._alerting, self._analysing):  # they are the leader's now
-                task.is_up = task.error = None
+            self._alerting.forget()
         self._export(assignment)
 
     def _report_failure(self, settings: Settings) -> None:
@@ -198,7 +200,7 @@ class Worker:
             self._export_analysis(assignment)
 
     def _export_analysis(self, assignment: Assignment) -> None:
-        metrics = self._shared.analysis.metrics(self._subject(assignment))
+        metrics = self._shared.analysis.metrics(self.name, assignment.settings.model(self.name))
         self._shared.board.post_metrics(self.name, "analysis", metrics)
 
     def _subject(self, assignment: Assignment, database: Database | None = None) -> Subject:

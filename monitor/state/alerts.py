@@ -5,73 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    ColumnElement,
-    Connection,
-    Double,
-    LargeBinary,
-    Table,
-    Text,
-    bindparam,
-    delete,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, false, select, update
 
 from monitor.alerts.structure import Acceptance, Acknowledgement, Episode, Key, Memory
 from monitor.state.connection import StateDatabase
-from monitor.state.schema import metadata
+from monitor.state.schema import acceptances, acknowledgements, episodes, memories
 
 KEPT_EPISODES = 2000
 """For each model and alert. A count, unlike an age, does not depend on the clock."""
 
-episodes = Table(
-    "monitor_alert_episodes",
-    metadata,
-    Column("model", Text, primary_key=True),
-    Column("alert", Text, primary_key=True),
-    Column("started_at", BigInteger, primary_key=True),
-    Column("segment", Text, primary_key=True),
-    Column("value", Text, primary_key=True),
-    Column("ended_at", BigInteger),
-    Column("document", Text, nullable=False),
-    Column("is_settled", Boolean, nullable=False, index=True),  # ended, with nothing left to send
-    Column("receipts", Text, nullable=False, server_default="{}"),
-)
-
-memories = Table(
-    "monitor_alert_memories",
-    metadata,
-    Column("model", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("content", LargeBinary, nullable=False),
-)
-
-acknowledgements = Table(
-    "monitor_acknowledgements",
-    metadata,
-    Column("model", Text, primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("at", BigInteger, nullable=False),
-    Column("note", Text, nullable=False),
-)
-
-acceptances = Table(
-    "monitor_acceptances",
-    metadata,
-    Column("model", Text, primary_key=True),
-    Column("alert", Text, primary_key=True),
-    Column("segment", Text, primary_key=True),
-    Column("value", Text, primary_key=True),
-    Column("level", Double, nullable=False),
-    Column("at", BigInteger, nullable=False),
-    Column("note", Text, nullable=False),
-)
-
 _MEMORY = "memory"
+_IS_UNSETTLED = episodes.c.is_settled == false()
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -82,6 +26,11 @@ class Receipt(msgspec.Struct, frozen=True):
 
 
 Receipts = dict[str, Receipt]
+
+
+def unsettled_models(database: StateDatabase) -> set[str]:
+    with database.reading() as connection:
+        return set(connection.scalars(select(episodes.c.model).where(_IS_UNSETTLED).distinct()))
 
 
 @dataclass(frozen=True)
@@ -103,8 +52,7 @@ class AlertStore:
     def unsettled(self) -> list[tuple[Episode, Receipts]]:
         """Those that fire, or whose end has yet to be delivered; the oldest first."""
         query = select(episodes.c.document, episodes.c.receipts).where(
-            self._ours(episodes),
-            episodes.c.is_settled == False,  # noqa: E712
+            self._ours(episodes), _IS_UNSETTLED
         )
         return [
             (msgspec.json.decode(episode, type=Episode), msgspec.json.decode(sent, type=Receipts))
@@ -122,13 +70,16 @@ class AlertStore:
     def save(
         self, changed: Sequence[Episode], memory: Memory, ledgers: Mapping[str, bytes], sends: bool
     ) -> None:
-        """All or nothing. An ended episode is settled at once unless the daemon `sends`."""
+        """All or nothing. Unless the daemon `sends`, every episode that has ended is settled."""
         parts = {_MEMORY: msgspec.msgpack.encode(memory), **ledgers}
         rows = [{"model": self.model, "part": k, "content": v} for k, v in parts.items()]
         with self.database.writing() as connection:
             connection.execute(self.database.upsert(memories), rows)
             if changed:
-                self._write_episodes(connection, changed, sends)
+                self._write_episodes(connection, changed)
+            if not sends:
+                unsent = update(episodes).where(self._ended(), _IS_UNSETTLED)
+                connection.execute(unsent.values(is_settled=True))
             for alert in {episode.alert for episode in changed if episode.ended_at}:
                 self._prune(connection, alert)
 
@@ -160,15 +111,13 @@ class AlertStore:
         with self.database.writing() as connection:
             connection.execute(delete(acceptances).where(*(column == to for column, to in same)))
 
-    def _write_episodes(
-        self, connection: Connection, found: Sequence[Episode], sends: bool
-    ) -> None:
+    def _write_episodes(self, connection: Connection, found: Sequence[Episode]) -> None:
         rows = [
             {column.name: getattr(episode, column.name) for column in episodes.primary_key}
             | {
                 "ended_at": episode.ended_at,
                 "document": msgspec.json.encode(episode).decode(),
-                "is_settled": episode.ended_at is not None and not sends,
+                "is_settled": False,
             }
             for episode in found
         ]
@@ -179,11 +128,13 @@ class AlertStore:
         )
 
     def _prune(self, connection: Connection, alert: str) -> None:
-        ended = self._ours(episodes) & (episodes.c.alert == alert)
-        ended &= episodes.c.ended_at.is_not(None)
+        ended = self._ended() & (episodes.c.alert == alert)
         newest = select(episodes.c.started_at).where(ended).order_by(episodes.c.started_at.desc())
         if oldest := connection.execute(newest.offset(KEPT_EPISODES - 1).limit(1)).scalar():
             connection.execute(delete(episodes).where(ended, episodes.c.started_at < oldest))
+
+    def _ended(self) -> ColumnElement[bool]:
+        return self._ours(episodes) & episodes.c.ended_at.is_not(None)
 
     def _ours(self, table: Table) -> ColumnElement[bool]:
         return table.c.model == self.model

@@ -38,10 +38,23 @@ class Stored:
     summaries: Summaries
 
 
+class Dated(msgspec.Struct):
+    """A head's instant alone, which is quicker to decode than all of it."""
+
+    at: int
+
+
 class Cache:
     def __init__(self, database: StateDatabase, model: str) -> None:
         self.database, self.model = database, model
         self._revision = 0
+
+    def reached(self) -> int | None:
+        """The instant that the stored summaries are as of."""
+        query = select(models.c.head).where(models.c.model == self.model)
+        with self.database.reading() as connection:
+            head = decode(connection.scalar(query), Dated)
+        return head.at if head else None
 
     def open(self) -> tuple[Head | None, Summaries]:
         """For a cycle, which may then `save` for as long as nobody else has."""

@@ -1,6 +1,16 @@
 """The state's tables. Every change here needs a migration. Instants are microseconds."""
 
-from sqlalchemy import BigInteger, Column, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 VERSION_TABLE = "monitor_schema_version"
 
@@ -47,4 +57,47 @@ leases = Table(
     Column("model", Text, primary_key=True),
     Column("holder", Text, nullable=False),
     Column("expires_at", BigInteger, nullable=False),
+)
+
+episodes = Table(
+    "monitor_alert_episodes",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("alert", Text, primary_key=True),
+    Column("started_at", BigInteger, primary_key=True),
+    Column("segment", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("ended_at", BigInteger),
+    Column("document", Text, nullable=False),
+    Column("is_settled", Boolean, nullable=False, index=True),  # ended, with nothing left to send
+    Column("receipts", Text, nullable=False, server_default="{}"),
+)
+
+memories = Table(
+    "monitor_alert_memories",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+acknowledgements = Table(
+    "monitor_acknowledgements",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("note", Text, nullable=False),
+)
+
+acceptances = Table(
+    "monitor_acceptances",
+    metadata,
+    Column("model", Text, primary_key=True),
+    Column("alert", Text, primary_key=True),
+    Column("segment", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
+    Column("level", Double, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("note", Text, nullable=False),
 )

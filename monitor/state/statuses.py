@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, delete, func, select, update
 
 from monitor.snapshot.structure import Status
-from monitor.state.cache import decode
+from monitor.state.cache import Dated, decode
 from monitor.state.connection import StateDatabase
-from monitor.state.schema import analyses, leases, models, pages
-from monitor.summaries.head import Head
+from monitor.state.schema import analyses, leases, memories, models, pages
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,9 @@ class StatusStore:
         """Drop the caches of the other models that nobody has computed since `before`."""
         others = select(models.c.model, models.c.head).where(models.c.model.not_in(configured))
         with self.database.writing() as connection:
-            heads = {model: decode(head, Head) for model, head in connection.execute(others)}
+            heads = {model: decode(head, Dated) for model, head in connection.execute(others)}
             gone = [model for model, head in heads.items() if not head or head.at < before]
-            for table in (models, pages, analyses, leases) if gone else ():
+            for table in (models, pages, analyses, memories, leases) if gone else ():
                 connection.execute(delete(table).where(table.c.model.in_(gone)))
         return gone
 

@@ -100,6 +100,18 @@ def test_direct_alerts_survive_an_outage_and_restarts_of_both_sides(product, sql
             eventually(lambda: ids(manager.api("alerts")) == ["still-lost"])
 
 
+def test_a_model_that_is_gone_after_a_restart_is_resolved(product, sqlite_url, tmp_path):
+    with webhook_receiver() as hook, alertmanager_server(tmp_path, hook) as manager:
+        product.configure(alertmanager=[manager.url])
+        with product.daemon() as daemon:
+            judged(daemon)
+            lose(sqlite_url, "parcel-1")
+            eventually(lambda: hook.alerts("firing", model="m"))
+        product.configure(models={"other": product.settings["models"]["m"]})
+        with product.daemon():
+            eventually(lambda: hook.alerts("resolved", model="m"))
+
+
 def test_the_rules_pass_their_cases_and_the_example_routes_pages():
     def run(name, *words):
         done = subprocess.run([program(name), *words], capture_output=True, text=True)

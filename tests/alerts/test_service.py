@@ -10,13 +10,16 @@ from prometheus_client import generate_latest
 from monitor import instants
 from monitor.alerts.service import AlertService
 from monitor.config.load import load_settings
+from monitor.config.values import parse_url
 from monitor.cycle.oneoff import open_subject
 from monitor.cycle.run import run_cycle
+from monitor.errors import StateError
 from monitor.output.metrics import Fixed
 from monitor.snapshot.structure import Status
 from monitor.state import alerts as stored
 from monitor.state.store import open_state
 from tests.alerts.logs import DAY, END, HOUR, monitor, orders, scale_errors
+from tests.support.processes import free_port
 from tests.support.product import Metrics
 from tests.support.tables import execute, store
 
@@ -58,6 +61,10 @@ class Driver:
 
     def listed(self, *words):
         return json.loads(self.product.run("alerts", "--format", "json", *words).stdout)
+
+    def unsettled(self):
+        with open_state(load_settings(self.product.config).state) as state:
+            return [episode for episode, _ in stored.AlertStore(state.database, "m").unsettled()]
 
     def lose(self, *ids):
         rows = [{"id": id, "asked_at": self.now - 5 * DAY, "predicted": 1.0} for id in ids]
@@ -149,7 +156,8 @@ def test_a_state_that_fails_keeps_the_alerts_and_says_so(shop):
     with shop.service(END + MINUTE) as (service, settings, _):
         service.metrics(settings, "m")
         execute(str(settings.state), "DROP TABLE monitor_alert_memories")
-        service.judge(settings, Status("m", error="the state failed"), None)
+        with pytest.raises(StateError):
+            service.judge(settings, Status("m", error="the state failed"), None)
         shop.now += 2 * MINUTE
     assert shop.firing() == ["ActualOverdue", "MonitorFailing"]
 
@@ -229,14 +237,22 @@ def test_a_backtest_leaves_the_state_alone_and_refuses_a_bad_period(shop, tmp_pa
         shop.product.run("backtest", "--from", END - 2 * DAY, *words, status=2)
 
 
-def test_a_model_that_a_reload_removes_has_its_alerts_ended(shop):
-    shop.cycle(END)
-    shop.lose(1001)
-    shop.cycle(END + MINUTE)
-    with shop.service(END + MINUTE) as (service, settings, _):
-        service.judge(settings, Status("m", error="down"), None)
-        service.deliver(settings.model_copy(update={"models": {}}), [])
-    assert shop.firing() == [] and shop.listed()[0]["ended_at"]
+def test_a_removed_model_has_its_alerts_ended_once_no_replica_computes_it(drive, postgresql_url):
+    def deliver_without_it():
+        with shop.service(END + MINUTE) as (service, settings, state):
+            service.deliver(settings.model_copy(update={"models": {}}), [])
+            state.leases.release()
+        return shop.firing()
+
+    shop = drive(orders(days=9).assign(predicted=12.0))
+    shop.product.configure(state=postgresql_url)
+    assert shop.cycle(END + MINUTE) == ["ModelBiased"]
+    with open_state(parse_url(postgresql_url)) as replica:
+        replica.leases.take(["m"], 45)
+        assert deliver_without_it() == ["ModelBiased"]
+        replica.leases.release()
+    assert deliver_without_it() == [] and shop.listed()[0]["ended_at"]
+    assert shop.cycle(END + 2 * MINUTE) == ["ModelBiased"]
 
 
 def test_flags_that_return_with_a_reloaded_table_are_not_news(shop):
@@ -247,3 +263,44 @@ def test_flags_that_return_with_a_reloaded_table_are_not_news(shop):
     shop.cycle(END + MINUTE)
     execute(shop.source, "INSERT INTO predictions SELECT * FROM aside")
     assert shop.cycle(END + 2 * MINUTE) == [] and len(shop.product.flags("overdue")) == 2
+
+
+def test_a_segment_whose_rows_are_deleted_loses_its_alert_in_the_next_cycle(drive):
+    rows = orders(days=9)
+    rows["actual"] += rows.carrier == "C"
+    shop = drive(rows, segments={"by": ["carrier"]}, alerts=NO_FEEDS)
+    assert shop.cycle(END + MINUTE) == ["SegmentBiased"]
+    gone = "WHERE id IN (SELECT id FROM predictions WHERE carrier = 'C')"
+    execute(shop.source, f"DELETE FROM actuals {gone}", f"DELETE FROM predictions {gone}")
+    assert shop.cycle(END + 2 * MINUTE) == []
+
+
+def test_a_new_baseline_does_not_swallow_an_id_that_lands_late(shop):
+    shop.cycle(END)
+    shop.lose(1001)
+    shop.product.baseline(orders(days=1), "--holdout")
+    assert shop.cycle(END + MINUTE) == ["ActualOverdue"]
+
+
+def test_ids_that_were_being_gathered_survive_a_changed_rule(shop):
+    shop.cycle(END)
+    for n in range(1, 12):
+        shop.lose(1000 + n)
+        shop.cycle(END + n * MINUTE)
+    shop.product.settings["models"]["m"]["outliers"] = {"error_above": 20}
+    shop.product.configure()
+    assert len(shop.cycle(END + 12 * MINUTE)) == 10
+    assert len(shop.cycle(END + 70 * MINUTE)) == 11
+    assert shop.listed()[0]["ids"][0] == "1011"
+
+
+def test_ends_are_not_kept_for_an_alertmanager_that_is_no_longer_configured(shop):
+    shop.product.configure(alertmanager=[f"http://127.0.0.1:{free_port()}"])
+    shop.cycle(END)
+    shop.lose(1001)
+    shop.cycle(END + MINUTE)
+    shop.cycle(END + 2 * DAY)
+    assert shop.unsettled()
+    shop.product.configure(alertmanager=[])
+    shop.cycle(END + 4 * DAY)
+    assert all(episode.ended_at is None for episode in shop.unsettled())

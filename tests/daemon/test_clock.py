@@ -10,16 +10,15 @@ from monitor.config.load import load_settings
 from monitor.daemon.timing import as_of
 from monitor.state.alerts import AlertStore
 from monitor.state.store import open_state
-from monitor.summaries.head import Head
 from tests.daemon.watching import catches_up, more_cycles
 from tests.support.processes import eventually, program
 
 
 @pytest.mark.parametrize(("ahead", "is_kept"), [(-60, False), (60, True), (3600, False)])
 def test_only_a_small_step_back_is_absorbed(ahead, is_kept):
-    head = Head("", instants.now() + ahead * instants.SECOND, instants.DAY, [], 1)
-    before, at = instants.now(), as_of(head)
-    assert at == head.at if is_kept else before <= at <= instants.now()
+    reached = instants.now() + ahead * instants.SECOND
+    before, at = instants.now(), as_of(reached)
+    assert at == reached if is_kept else before <= at <= instants.now()
 
 
 @pytest.mark.slow

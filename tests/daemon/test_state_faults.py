@@ -9,6 +9,7 @@ from monitor.errors import StateError
 from monitor.state.connection import StateDatabase
 from tests.daemon.watching import catches_up, fails, firing, logs, mae, more_cycles, status_of
 from tests.support.processes import eventually
+from tests.support.tables import execute
 
 
 def test_a_state_that_is_down_at_the_start_and_again_later(monitor, log, postgresql_url, proxy_to):
@@ -27,6 +28,20 @@ def test_a_state_that_is_down_at_the_start_and_again_later(monitor, log, postgre
         assert status_of(daemon, "/readyz") == 200
         proxy.heal()
         log.add_order()
+        catches_up(daemon, log)
+
+
+def test_alerts_that_cannot_be_stored_put_the_model_down(monitor, log):
+    product = monitor(log)
+    state = f"sqlite:///{product.folder / 'monitor.db'}"
+    with product.daemon() as daemon:
+        catches_up(daemon, log)
+        refusal = "BEGIN SELECT RAISE(ABORT, 'no room'); END"
+        execute(state, f"CREATE TRIGGER full BEFORE INSERT ON monitor_alert_memories {refusal}")
+        fails(daemon, task="alerts")
+        eventually(lambda: "MonitorFailing" in firing(daemon.metrics()))
+        assert daemon.log.read_text().count("no room") == 1
+        execute(state, "DROP TRIGGER full")
         catches_up(daemon, log)
 
 
