@@ -1,7 +1,6 @@
-"""Runs an analysis in a process of its own, with a connection of its own.
+"""Runs an analysis in a process of its own, so that the sample and scikit-learn go when it does.
 
-The sample, scikit-learn and their memory go when that process does, and a cycle never waits for
-its connection or its locks.
+Its connection takes the place of one of the daemon's, until the sample has been read.
 """
 
 import os
@@ -10,8 +9,8 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 import msgspec
@@ -22,13 +21,22 @@ from monitor.analysis.structure import Analysis
 from monitor.config.model import Model
 from monitor.cycle.job import Subject
 from monitor.errors import MonitorError
-from monitor.instants import MINUTE, now
-from monitor.source.database import Database
+from monitor.source.database import Database, Session, Usage
 from monitor.stats.training import Baselines
 
-_LIMIT = 30 * MINUTE
+_LIMIT_SECONDS = 30 * 60
 _POLL_SECONDS = 0.2
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class _ReadOnce(Database):
+    """It disconnects after one transaction, and tells the daemon so with an empty line."""
+
+    @contextmanager
+    def transaction(self, usage: Usage | None = None, bulk: bool = False) -> Iterator[Session]:
+        with closing(self), super().transaction(usage, bulk) as session:
+            yield session
+        print(flush=True)
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,7 @@ class _Task:
     def run(self) -> Analysis | str:
         """The analysis, or why there is none."""
         try:
-            with closing(Database(self.url, self.timeout, connections=1)) as database:
+            with closing(_ReadOnce(self.url, self.timeout, connections=1)) as database:
                 subject = Subject(self.name, self.model, database, self.baselines)
                 return conclude(subject, self.summarised)
         except MonitorError as error:
@@ -58,20 +66,23 @@ def conclude_apart(subject: Subject, summarised: Summarised) -> Analysis:
     task = _Task(
         subject.name, subject.model, subject.baselines, database.url, database.timeout, summarised
     )
-    output = _run_child(pickle.dumps(task), lambda: database.closed)
+    output = _run_child(pickle.dumps(task), database).removeprefix(b"\n")
     result: Analysis | str = msgspec.msgpack.decode(output, type=Analysis | str)
     if isinstance(result, str):
         raise MonitorError(result)
     return result
 
 
-def _run_child(task: bytes, is_stopping: Callable[[], bool]) -> bytes:
+def _run_child(task: bytes, database: Database) -> bytes:
     command, pipe = [sys.executable, "-P", "-m", __name__, str(os.getpid())], subprocess.PIPE
-    with subprocess.Popen(
-        command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _ONE_THREAD
-    ) as child:
+    with (
+        _vacate_connection(database) as vacancy,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _ONE_THREAD
+        ) as child,
+    ):
         try:
-            output, errors = _wait(child, task, is_stopping)
+            output, errors = _wait(child, task, database, vacancy)
         finally:
             child.kill()
     if child.returncode:
@@ -81,16 +92,28 @@ def _run_child(task: bytes, is_stopping: Callable[[], bool]) -> bytes:
     return output
 
 
+def _vacate_connection(database: Database) -> ExitStack:
+    """Close one of the pool's connections, and keep its place until the result is closed."""
+    vacancy = ExitStack()
+    session = vacancy.enter_context(database.transaction())
+    session.aborted = True
+    session.pooled._connection_record.close()  # SQLAlchemy's public ways free the place too
+    return vacancy
+
+
 def _wait(
-    child: subprocess.Popen[bytes], task: bytes, is_stopping: Callable[[], bool]
+    child: subprocess.Popen[bytes], task: bytes, database: Database, vacancy: ExitStack
 ) -> tuple[bytes, bytes]:
     assert child.stdin
-    deadline = now() + _LIMIT
+    deadline = time.monotonic() + _LIMIT_SECONDS
     with suppress(BrokenPipeError):  # its status says why
         child.stdin.write(task)
-    while not is_stopping() and now() < deadline:
-        with suppress(subprocess.TimeoutExpired):
+    while not database.closed and time.monotonic() < deadline:
+        try:
             return child.communicate(timeout=_POLL_SECONDS)
+        except subprocess.TimeoutExpired as so_far:
+            if so_far.output:
+                vacancy.close()
     raise MonitorError("it was stopped before it had finished")
 
 

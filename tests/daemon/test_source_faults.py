@@ -94,7 +94,7 @@ def test_a_locked_table_piles_up_no_connections(monitor, server_log, postgresql)
             target, scrapes = fails(daemon).value("cycles_total") + 5, 0
             while scrapes < 50 or daemon.metrics().value("cycles_total") < target:
                 assert daemon.metrics().value("up") == 0
-                assert our_connections(postgresql, server_log.url) <= 4 + 1  # and the analysis
+                assert our_connections(postgresql, server_log.url) <= 4
                 scrapes += 1
                 time.sleep(0.1)
             logs(daemon, "canceling statement")
@@ -144,7 +144,23 @@ def test_more_hanging_models_than_connections_leave_room_for_the_rest(
             failures() - before < 8
         )  # waiting behind them, it would get one cycle for every three
         assert daemon.metrics().value("up", model="m") == 1
-        assert our_connections(postgresql, server_log.url) <= 2 + 1  # and the analysis
+        assert our_connections(postgresql, server_log.url) <= 2
+
+
+def test_the_analysis_keeps_within_max_connections(monitor, server_log, postgresql):
+    """The server itself refuses a second connection."""
+    role = make_url(server_log.url).database
+    execute(
+        server_log.url,
+        f"CREATE ROLE {role} LOGIN CONNECTION LIMIT 1",
+        f"GRANT SELECT ON predictions, actuals TO {role}",
+    )
+    source = make_url(server_log.url).set(username=role).render_as_string()
+    with monitor(server_log, source=source, max_connections=1).daemon() as daemon:
+        eventually(lambda: daemon.metrics().select("analysis_up"), seconds=180)
+        assert daemon.metrics().value("analysis_up") == 1, daemon.log.read_text()
+        server_log.add_order()
+        catches_up(daemon, server_log)
 
 
 def test_sql_that_would_write_is_refused(monitor, server_log):
