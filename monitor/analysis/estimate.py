@@ -23,6 +23,8 @@ _FITTED_ROWS = 30_000
 _COUNT, _ABSOLUTE, _ERROR, _SQUARED = _SUMS = range(4)
 # How wrong a forecast tends to be, as shares of its distance from the usual and of its size.
 _DOUBT_OF_SHIFT, _DOUBT_OF_SIZE = 0.25, 0.05
+_DOUBT_OF_LAG = 0.35
+"""And as a share of the time by which batches hold the actuals back."""
 
 
 def outlook(sample: Sample, days: list[Day]) -> Outlook:
@@ -37,7 +39,7 @@ def outlook(sample: Sample, days: list[Day]) -> Outlook:
         method=None if obstacle else "waiting" if waiting else "inputs",
         cohorts=[cohort for window in windows if (cohort := _cohort(sample, window, waiting))],
         estimates=[] if obstacle else list(_estimates(sample, windows, past, waiting)),
-        notes=[obstacle] if obstacle else [] if waiting else [_blind_spot(sample)],
+        notes=[obstacle] if obstacle else list(_caveats(sample, waiting)),
     )
 
 
@@ -58,11 +60,18 @@ def _obstacle(sample: Sample, past: Array, waiting: Waiting | None) -> str | Non
     return None
 
 
-def _blind_spot(sample: Sample) -> str:
-    why = "the target is not a duration"
-    if sample.model.unit_length:
-        why = "when an actual arrives does not tell its value"
-    return f"The estimate sees a change only in the inputs or once outcomes arrive, as {why}."
+def _caveats(sample: Sample, waiting: Waiting | None) -> Iterator[str]:
+    if not waiting:
+        why = "the target is not a duration"
+        if sample.model.unit_length:
+            why = "the time at which an actual arrives does not tell its value"
+        yield f"The estimate sees a change only in the inputs or once outcomes arrive, as {why}."
+    elif waiting.is_held_up:
+        yield (
+            "More actuals are awaited than usual. The estimate and the lower bound take them to be"
+            " late, and are too high if they are only waiting to be recorded. The intervals allow"
+            " for both."
+        )
 
 
 def _made_in(sample: Sample, window: Span) -> Array:
@@ -87,7 +96,7 @@ def _cohort(sample: Sample, window: Span, waiting: Waiting | None) -> Cohort | N
         complete_ratio=float(scored.mean()),
         mae_so_far=float(known.mean()) if len(known) else None,
         late_ratio=late,
-        mae_at_least=float((known.sum() + waited) / len(rows)),
+        mae_at_least=float((known.sum() + waited) / len(rows)) if len(known) or waited else None,
     )
 
 
@@ -106,8 +115,24 @@ def _estimates(
         filled = _with_stoppage(sample, rows, sums, waiting) if waiting else sums
         for subset, ours in zip(subsets, np.hsplit(filled, len(MAIN_SUBSETS)), strict=False):
             if ours[rows, _COUNT].sum() >= 1:
-                mae, bias = (_interval(sample, rows, ours, of) for of in (_ABSOLUTE, _ERROR))
-                yield Estimate(str(window), subset, mae, bias)
+                yield Estimate(str(window), subset, *_figures(sample, window, ours, waiting))
+
+
+def _figures(
+    sample: Sample, window: Span, sums: Array, waiting: Waiting | None
+) -> Iterator[Interval]:
+    """The MAE and the bias."""
+    rows, lag = _made_in(sample, window), waiting.routine_lag if waiting else 0
+    is_scored = sample.table["scored"][rows]
+    for of in (_ABSOLUTE, _ERROR):
+        value, reach = _forecast(sample, rows, sums, of, lag)
+        ends = [value - reach, value + reach]
+        if waiting and waiting.is_held_up and not is_scored.all():
+            ends += _if_like(sums[waiting.latest(window)], of, len(rows))
+        least = -np.inf
+        if of == _ABSOLUTE:  # the errors already known, unless they are only a sample
+            least = sums[rows[is_scored], of].sum() / len(rows) if sample.share == 1 else 0
+        yield Interval(value, float(max(min(ends), min(least, value))), float(max(ends)))
 
 
 def _sums(error: Array, kind: Array) -> Array:
@@ -127,27 +152,35 @@ def _with_stoppage(sample: Sample, rows: Array, sums: Array, waiting: Waiting) -
 
 @dataclass(frozen=True)
 class _Inputs:
-    """Forecasts awaited outcomes from their inputs and their time alone."""
+    """Forecasts awaited outcomes from their inputs, their age and the latest outcomes.
+
+    The newest predictions have only their quick outcomes, so time is counted by arrival, and each
+    past outcome is seen at a random moment of its wait, as the awaited ones are.
+    """
 
     sample: Sample
     past: Array
 
     def expected(self, rows: Array, outcomes: Array) -> Array:
-        step = len(self.past) // _FITTED_ROWS + 1
+        table, step = self.sample.table, len(self.past) // _FITTED_ROWS + 1
+        past, newest = self.past[::step], table["arrived"].max()
+        delays = np.maximum(table["arrived"][past] - table["asked"][past], 1)
+        ages = delays * np.random.default_rng(0).random(len(past))
         # The squares are carried along at so small a scale that they do not choose the splits.
         scale = np.where(outcomes.std(axis=0) > 0, outcomes.std(axis=0), 1)
         scale[_SQUARED :: len(_SUMS)] *= 1000
         forest = ExtraTreesRegressor(30, min_samples_leaf=20, max_depth=14, random_state=0)
-        forest.fit(self._inputs(self.past[::step]), outcomes[::step] / scale)
-        return np.asarray(forest.predict(self._inputs(rows)) * scale)
+        seen = self._inputs(past, table["arrived"][past] - newest, ages)
+        forest.fit(seen, outcomes[::step] / scale, delays / delays.mean())
+        awaited = self._inputs(rows, np.zeros(len(rows)), newest - table["asked"][rows])
+        return np.asarray(forest.predict(awaited) * scale)
 
-    def _inputs(self, rows: Array) -> Array:
-        times = self.sample.table["asked"][rows] - self.sample.at
-        return np.column_stack([times, *(column.codes[rows] for column in self.sample.columns)])
+    def _inputs(self, rows: Array, *times: Array) -> Array:
+        return np.column_stack([*times, *(column.codes[rows] for column in self.sample.columns)])
 
 
-def _interval(sample: Sample, rows: Array, sums: Array, of: int) -> Interval:
-    """Allows for the luck of the awaited outcomes, for sampling, and for a wrong forecast."""
+def _forecast(sample: Sample, rows: Array, sums: Array, of: int, lag: float) -> tuple[float, float]:
+    """A mean, and its reach: for the awaited outcomes' luck, sampling, and a wrong forecast."""
     ours, is_awaited = sums[rows], ~sample.table["scored"][rows]
     count, awaited = ours[:, _COUNT].sum(), ours[is_awaited]
     value = ours[:, of].sum() / count
@@ -156,10 +189,19 @@ def _interval(sample: Sample, rows: Array, sums: Array, of: int) -> Interval:
     luck = (squares - deviations**2)[is_awaited].sum()
     sampling = (1 - sample.share) * (deviations**2).sum()
     repeats = sample.table["repeats"][sample.table["scored"]].mean()
-    misjudged = _misjudged(sample, sums, awaited, of) * awaited[:, _COUNT].sum()
-    reach = _Z * float(np.sqrt(max(luck + sampling, 0) * repeats + misjudged**2) / count)
-    lower = max(value - reach, 0) if of == _ABSOLUTE else value - reach
-    return Interval(float(value), float(lower), float(value + reach))
+    doubt = np.hypot(_misjudged(sample, sums, awaited, of), _DOUBT_OF_LAG * lag)
+    misjudged = doubt * awaited[:, _COUNT].sum()
+    spread = np.sqrt(max(luck + sampling, 0) * repeats + misjudged**2) / count
+    return float(value), _Z * float(spread)
+
+
+def _if_like(outcomes: Array, of: int, count: int) -> list[float]:
+    """The ends between which the mean of so many would lie, were they like these outcomes."""
+    if not (known := outcomes[:, _COUNT].sum()):
+        return []
+    mean, square = outcomes[:, [of, _SQUARED]].sum(axis=0) / known
+    reach = _Z * np.sqrt(max(square - mean**2, 0) * (1 / known + 1 / count))
+    return [mean - reach, mean + reach]
 
 
 def _misjudged(sample: Sample, sums: Array, awaited: Array, of: int) -> float:

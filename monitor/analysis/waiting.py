@@ -14,7 +14,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
+from monitor.analysis.backlog import Backlog
 from monitor.analysis.sample import MIN_IDS, Sample
+from monitor.instants import DAY, WEEK
 from monitor.stats.table import Array
 from monitor.summaries.layout import OUTLIER
 
@@ -26,6 +28,8 @@ _MIN_CORRELATION = 0.8
 _FITTED_ROWS = 12_000
 _CHUNK_ROWS = 5_000
 _MIN_STRAGGLERS = 0.005
+# In standard errors: a backlog that marks a routine when it recurs, and one that is no chance.
+_ROUTINE_SURPRISE, _MAX_SURPRISE = 2, 4
 
 Pace = Callable[[Array, Array], Array]
 """From rows and stages to the rate of arrival there, where 1 is usual."""
@@ -42,8 +46,49 @@ class Waiting:
     def lateness(self) -> Array:
         """Of each row, so far. Waiting ends at the newest actual: a lagging feed is no slowdown."""
         table = self.sample.table
-        until = np.where(table["scored"], table["arrived"], table["arrived"].max())
+        return self._lateness_at(np.where(table["scored"], table["arrived"], self._newest))
+
+    @cached_property
+    def _newest(self) -> int:
+        return int(self.sample.table["arrived"].max())
+
+    def _lateness_at(self, until: Array | int) -> Array:
+        table = self.sample.table
         return np.asarray((until - table["asked"]) / self.unit - table["predicted"])
+
+    @cached_property
+    def routine_lag(self) -> float:
+        """How far arrivals have always trailed at this time of the week, as before a batch.
+
+        It is negative where they have always been ahead, as just after one.
+        """
+        span = self._newest - max(self.sample.start, self.sample.table["asked"][0])
+        period = WEEK if span > 3 * WEEK else DAY
+        earlier = self._newest - period * np.arange(1, min(span // period, 5))
+        backlogs = [self._backlog(int(at), self.past) for at in earlier]
+        surprises = [backlog.surprise for backlog in backlogs]
+        recurs = len(surprises) > 1 and min(surprises) * max(surprises) > 0
+        if not recurs or abs(np.median(surprises)) < _ROUTINE_SURPRISE:
+            return 0.0
+        return float(np.median([backlog.lag for backlog in backlogs]))
+
+    def latest(self, length: int = 0) -> Array:
+        """The outcomes of the last `length`, or of the time that outcomes take if it is longer."""
+        sample, arrived = self.sample, self.sample.table["arrived"][self.past]
+        length = max(length, sample.at - sample.settled_until)
+        return np.asarray(self.past[arrived >= arrived.max() - length])
+
+    @cached_property
+    def is_held_up(self) -> bool:
+        """Whether more are awaited than the routine and the latest outcomes account for."""
+        return self._backlog(self._newest, self.latest(), self.routine_lag).surprise > _MAX_SURPRISE
+
+    def _backlog(self, at: int, outcomes: Array, lag: float = 0) -> Backlog:
+        sample, table = self.sample, self.sample.table
+        made = sample.served & (table["asked"] > sample.start) & (table["asked"] <= at)
+        awaited = np.count_nonzero(made & (~table["scored"] | (table["arrived"] > at)))
+        usual = np.sort(self.lateness[outcomes])
+        return Backlog(int(awaited), self._lateness_at(at)[made] - lag, usual, self._never)
 
     def tells_error(self) -> bool:
         """Whether actuals do arrive when the time that they measure has passed."""
@@ -77,7 +122,7 @@ class Waiting:
     def _never(self) -> float:
         """The share that never arrive. Of the older half, so a stoppage does not pass for usual."""
         table, longest = self.sample.table, np.quantile(self.lateness[self.past], 0.999)
-        had_time = (table["arrived"].max() - table["asked"]) / self.unit - table["predicted"]
+        had_time = self._lateness_at(self._newest)
         old = self.sample.served & (table["asked"] > self.sample.start) & (had_time > longest)
         arrived = np.array_split(table["scored"][old], 2)[0]
         return float((~arrived).sum() / (len(arrived) + 1))
@@ -93,9 +138,10 @@ class Waiting:
 
     @cached_property
     def _reached(self) -> Array:
-        known = np.sort(self.lateness[self.past])
-        first, last = (np.searchsorted(known, self.lateness, side) for side in ("left", "right"))
-        return self._progress(np.where(self.sample.table["scored"], (first + last) / 2, last))
+        known, scored = np.sort(self.lateness[self.past]), self.sample.table["scored"]
+        lateness = self.lateness - self.routine_lag * ~scored
+        first, last = (np.searchsorted(known, lateness, side) for side in ("left", "right"))
+        return self._progress(np.where(scored, (first + last) / 2, last))
 
     def _chances(self, rows: Array, pace: Pace, edges: Array) -> Array:
         """Of ending in each cell. What is missing from 1 is the chance of never arriving."""

@@ -95,6 +95,47 @@ def test_sees_harder_inputs_when_the_target_is_no_duration(tmp_path, sqlite_url)
     assert mae["lower"] > log.error[~is_recent].abs().mean()
 
 
+def batched(folder, url, arrival, reported=1.0):
+    """The last week's estimate and its true errors. `arrival` may put off or withhold actuals."""
+    random = np.random.default_rng(0)
+    log, actuals = parcels(random.uniform(0, 45, 5000), random.normal(3, 0.6, 5000).clip(0.1))
+    errors = (3 - actuals.actual)[log.asked_at > NOW - 7 * DAY]
+    ordinary = random.random(5000) > reported
+    actuals["arrived_at"] = actuals.arrived_at.where(ordinary, arrival(actuals.arrived_at))
+    found = ask(logged(folder, url, log, actuals.dropna(), unit="days"), "estimate")
+    return found, one(found["estimates"], window="7d"), errors
+
+
+def next_batch(days):
+    """The next is an hour away."""
+    due = NOW + DAY / 24
+    return lambda times: due + np.ceil((times - due) / (days * DAY)) * days * DAY
+
+
+@pytest.mark.parametrize(
+    ("days", "share", "method"), [(1, 1, "waiting"), (1, 0.9, "waiting"), (2, 0.3, "inputs")]
+)
+def test_a_regular_batch_is_no_change(tmp_path, sqlite_url, days, share, method):
+    found, week, errors = batched(tmp_path, sqlite_url, next_batch(days), share)
+    assert found["method"] == method
+    assert week["mae"]["value"] == pytest.approx(errors.abs().mean(), abs=0.04)
+    assert week["bias"]["value"] == pytest.approx(errors.mean(), abs=0.12)
+    assert week["bias"]["lower"] < errors.mean() < week["bias"]["upper"]
+
+
+def test_a_backlog_that_may_only_be_unrecorded_is_said_to_be_in_doubt(tmp_path, sqlite_url):
+    found, week, errors = batched(tmp_path, sqlite_url, lambda t: t.mask(t > NOW - 2 * DAY), 0.9)
+    assert "waiting to be recorded" in found["notes"][0]
+    assert week["mae"]["lower"] < errors.abs().mean() < week["mae"]["value"]
+    assert week["bias"]["value"] < errors.mean() < week["bias"]["upper"]
+
+
+def test_nothing_known_is_no_lower_bound_of_zero(tmp_path, sqlite_url):
+    log, actuals = parcels(np.linspace(0, 20, 500), np.full(500, 3.0))
+    found = ask(logged(tmp_path, sqlite_url, log, actuals), "estimate")
+    assert one(found["cohorts"], window="1d")["mae_at_least"] is None
+
+
 def test_with_nothing_awaited_the_estimate_is_the_measurement(tmp_path, sqlite_url):
     log = requests(500)
     product = logged(tmp_path, sqlite_url, log)
@@ -138,4 +179,5 @@ def test_a_stoppage_is_told_from_the_few_that_never_arrive(tmp_path, sqlite_url,
         assert estimate > one(found["cohorts"], window="7d")["mae_at_least"] > 0.35
     else:
         assert estimate == pytest.approx(0.24, abs=0.03)
+        assert found["notes"] == []
         assert one(found["cohorts"], window="30d")["mae_at_least"] < 0.24
