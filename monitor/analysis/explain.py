@@ -1,13 +1,14 @@
 """Where is it wrong? Finds segments on half of the ids, and confirms them on the other half."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, count, islice
 from typing import Literal, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import stdtrit
 
 from monitor.analysis.onset import onset
@@ -56,7 +57,7 @@ def explain(sample: Sample, window: Span) -> Explanation:
         searched=is_enough,
         columns=[column.term.name for column in sample.columns],
         overall=_figures(sample, rows),
-        findings=sorted(findings, key=lambda f: f.row_share - f.error_share),
+        findings=list(_ranked(findings, sample.model.segments.names)),
         notes=[] if is_enough else [too_few],
     )
 
@@ -81,12 +82,10 @@ class _Inquiry:
         return np.asarray(lots[ids.example][ids.codes] < 0.5)
 
     def findings(self) -> Iterator[Finding]:
-        left, taken = np.ones(len(self.rows), bool), list(self.sample.model.segments.names)
+        left = np.ones(len(self.rows), bool)
         for reason in _TARGETS:
             for rule in self._confirmed_rules(reason, left):
-                finding = self._finding(rule, reason, taken)
-                taken.append(finding.name)
-                yield finding
+                yield self._finding(rule, reason)
 
     def _confirmed_rules(self, reason: Reason, left: Array) -> Iterator[Rule]:
         """Each rule's rows are struck off `left`, or a slow segment would get others blamed."""
@@ -99,7 +98,10 @@ class _Inquiry:
             if not lead and not phase:
                 return
             # It is shown and pasted on its own, so it must hold with the earlier rules' rows too.
-            if min(lead, self._lead(reason, inside, judged)) > self._matters(reason, left):
+            alone = self._lead(reason, inside, judged)
+            # Where nearly all rows are inside, the rest does well, but nothing has been found.
+            over_whole = alone * (1 - inside.mean())
+            if min(lead, alone, 2 * over_whole) > self._matters(reason, left):
                 yield rule
             left &= ~inside
 
@@ -147,14 +149,14 @@ class _Inquiry:
         chance = stdtrit(evidence.min() - 1, 1 - _FALSE_FINDINGS / 2) * np.hypot(*errors)
         return float(abs(own - rest)) if abs(own) > abs(rest) and abs(own - rest) > chance else 0
 
-    def _finding(self, rule: Rule, reason: Reason, taken: list[str]) -> Finding:
+    def _finding(self, rule: Rule, reason: Reason) -> Finding:
         sample, inside = self.sample, matches(rule, self.sample.columns, self.rows)
         columns, phase = sample.columns, self._phase(rule)
         tests = [(columns[at].term, columns[at].test(ok)) for at, ok in by_column(rule).items()]
         sizes = np.abs(sample.table["error"][self.rows])
         since = self._onset(rule, reason, self._history)
         return Finding(
-            name=_name([term.name for term, _ in tests], taken),
+            name=_name([term.name for term, _ in tests]),
             rule=" AND ".join(term.text(test) for term, test in tests),
             condition=" AND ".join(term.sql(test) for term, test in tests),
             reason=reason,
@@ -195,7 +197,14 @@ def _figures(sample: Sample, rows: Array) -> Figures:
     return figures_of(merged)[0] if merged.size else Figures(0)
 
 
-def _name(columns: list[str], taken: list[str]) -> str:
-    stem = "_".join(["found", *re.findall(r"[a-z0-9]+", " ".join(columns).lower())])[:60]
-    names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 2)))
-    return next(name for name in names if name not in taken)
+def _name(columns: list[str]) -> str:
+    return "_".join(["found", *re.findall(r"[^\W_]+", " ".join(columns).lower())])[:60]
+
+
+def _ranked(findings: Iterable[Finding], configured: Iterable[str]) -> Iterator[Finding]:
+    """The worst first. Names that are taken are numbered in that order."""
+    taken = set(configured)
+    for finding in sorted(findings, key=lambda f: f.row_share - f.error_share):
+        names = chain([finding.name], (f"{finding.name}_{number}" for number in count(2)))
+        taken.add(name := next(name for name in names if name not in taken))
+        yield replace(finding, name=name)

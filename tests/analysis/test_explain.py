@@ -179,3 +179,17 @@ def test_a_broad_lean_too_small_to_matter_hides_nothing(tmp_path, sqlite_url):
     log["error"] += 0.15 * (log.weight > 50) + 0.7 * ((log["items"] == 10) & (log.shop == "A"))
     [found] = ask(logged(tmp_path, sqlite_url, log), "explain")["findings"]
     assert found["rule"] == "items >= 10 AND shop = A"
+
+
+def test_names_keep_their_letters_and_are_numbered_as_listed(tmp_path, sqlite_url):
+    log = requests(6000)
+    log["error"] += 3 * (log.weight > 95) - 1.5 * (log.weight < 30)
+    log = log.rename(columns={"weight": "größe"})
+    found = ask(logged(tmp_path, sqlite_url, log, features=["größe"]), "explain")["findings"]
+    assert [finding["name"] for finding in found] == ["found_größe", "found_größe_2"]
+
+
+def test_all_but_a_few_easy_rows_are_no_segment(tmp_path, sqlite_url):
+    log = requests(6000)
+    log["error"] *= np.where(log.weight < 5, 0.1, 1)
+    assert ask(logged(tmp_path, sqlite_url, log), "explain")["findings"] == []
