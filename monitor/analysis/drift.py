@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,20 +11,18 @@ from monitor.analysis.structure import Bin, Drift, DriftLevel, FeatureDrift
 from monitor.config.values import Span
 from monitor.instants import hour_of
 from monitor.snapshot.assemble import MAX_VERSIONS
-from monitor.stats.rows import NULL_LABEL, OTHER_LABEL
+from monitor.stats.rows import NULL_LABEL
 from monitor.stats.table import Array, Table, aggregate
 from monitor.stats.training import (
-    ABOVE,
     ABSENT,
-    BELOW,
-    CATEGORY_BINS,
-    FIRST_INSIDE,
     UNSEEN,
     Baseline,
     Baselines,
     Feature,
     NumericFeature,
+    TrainingBin,
     baseline_for,
+    training_bins,
 )
 from monitor.summaries.head import Head
 from monitor.summaries.layout import VERSION
@@ -49,7 +46,7 @@ def drift(head: Head, summaries: Summaries, baselines: Baselines, window: Span) 
     for code in busiest[:MAX_VERSIONS]:
         version = head.vocabulary.label(VERSION, code)
         baseline = baseline_for(baselines, version)
-        notes += _gaps(version, baseline)
+        notes += _gaps(version, baseline, head.features)
         ours = (table.take(table["version"] == code) for table in (histograms, flagged))
         found += _features(version, head.features, baseline, *ours) if baseline else []
     if len(busiest) > MAX_VERSIONS:
@@ -57,11 +54,13 @@ def drift(head: Head, summaries: Summaries, baselines: Baselines, window: Span) 
     return Drift(str(window), sorted(found, key=lambda f: (f.level == "too_few", -f.psi)), notes)
 
 
-def _gaps(version: str, baseline: Baseline | None) -> Iterator[str]:
+def _gaps(version: str, baseline: Baseline | None, features: list[str]) -> Iterator[str]:
     if baseline is None:
         yield f"Version {version} has no baseline to drift from; see `model-monitor baseline`."
-    elif baseline.prediction is None:
-        yield f"Version {version}'s baseline has no predicted values, so their drift is unknown."
+        return
+    lacking = [name for name in features if name not in baseline.features]
+    if lacking := lacking + ["the predicted value"] * (baseline.prediction is None):
+        yield f"Drift is unknown for what version {version}'s baseline lacks: {', '.join(lacking)}."
 
 
 def _features(
@@ -78,13 +77,13 @@ def _features(
 def _feature(
     version: str, name: str | None, trained: Feature, histogram: Table, breaches: Array
 ) -> FeatureDrift:
-    labels, expected = _training_bins(trained)
+    bins = [*training_bins(trained), TrainingBin(ABSENT, NULL_LABEL, trained.missing)]
+    expected = np.bincount([each.code for each in bins], [each.rows for each in bins])
     seen = np.bincount(histogram["bin"], histogram["n"], len(expected))
     was, now = expected / expected.sum(), seen / seen.sum()
     is_number = isinstance(trained, NumericFeature)
     moved, mean, baseline_mean = _positions(trained, histogram)
     unseen = [] if is_number else Counter(np.sort(breaches).tolist()).most_common(_UNSEEN_SHOWN)
-    order = [BELOW, *range(FIRST_INSIDE, len(labels)), ABOVE, UNSEEN, ABSENT]
     return FeatureDrift(
         version=version,
         feature=name,
@@ -99,22 +98,9 @@ def _feature(
         baseline_missing_ratio=float(was[ABSENT]),
         unseen_ratio=None if is_number else float(now[UNSEEN]),
         unseen=[value.decode(errors="replace") for value, _ in unseen],
-        bins=[Bin(labels[at], float(was[at]), float(now[at])) for at in order if was[at] + now[at]],
-    )
-
-
-def _training_bins(trained: Feature) -> tuple[list[str], Array]:
-    if isinstance(trained, NumericFeature):
-        bounds = [f"{bound:.6g}" for bound in (trained.low, *trained.edges, trained.high)]
-        outside = [f"below {bounds[0]}", f"above {bounds[-1]}"]
-        labels = [low if low == high else f"{low} to {high}" for low, high in pairwise(bounds)]
-        counts = trained.counts
-    else:
-        outside, sizes = ["", ""], list(trained.categories.values())
-        labels = [*list(trained.categories)[:CATEGORY_BINS], OTHER_LABEL]
-        counts = [*sizes[:CATEGORY_BINS], sum(sizes[CATEGORY_BINS:])]
-    return [NULL_LABEL, *outside, "(unseen)", *labels], np.array(
-        [trained.missing, 0, 0, 0, *counts]
+        bins=[
+            Bin(text, float(was[at]), float(now[at])) for at, text, _ in bins if was[at] + now[at]
+        ],
     )
 
 
@@ -132,7 +118,8 @@ def _positions(
         if not math.isfinite(mean):
             return None, None, baseline_mean
         moved = distances.wasserstein(means, counts, known["total"] / known["n"], known["n"])
-    return moved, mean, baseline_mean
+    is_rounding = moved < 1e-12 * abs(mean)
+    return 0.0 if is_rounding else moved, mean, baseline_mean
 
 
 def _level(expected: Array, seen: Array) -> DriftLevel:

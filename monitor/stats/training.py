@@ -5,6 +5,8 @@ Baselines are stored as the JSON of these structures, so a change to them needs 
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
@@ -84,6 +86,32 @@ class CategoricalFeature(Struct, frozen=True, tag="categorical", tag_field="kind
 
 
 Feature = NumericFeature | CategoricalFeature
+
+
+class TrainingBin(NamedTuple):
+    code: int
+    label: str
+    rows: int
+
+
+def training_bins(trained: Feature) -> list[TrainingBin]:
+    """Each bin that a value can fall in, in the order to show them. ABSENT is not among them."""
+    if isinstance(trained, NumericFeature):
+        bounds = [f"{bound:g}" for bound in (trained.low, *trained.edges, trained.high)]
+        labels = [low if low == high else f"{low} to {high}" for low, high in pairwise(bounds)]
+        return [
+            TrainingBin(BELOW, f"below {bounds[0]}", 0),
+            *_inside(list(zip(labels, trained.counts, strict=True))),
+            TrainingBin(ABOVE, f"above {bounds[-1]}", 0),
+        ]
+    named = list(trained.categories.items())
+    if rare := [rows for _, rows in named[CATEGORY_BINS:]]:
+        named[CATEGORY_BINS:] = [(f"{len(rare):,} rarer values", sum(rare))]
+    return [*_inside(named), TrainingBin(UNSEEN, "not seen in training", 0)]
+
+
+def _inside(bins: list[tuple[str, int]]) -> list[TrainingBin]:
+    return [TrainingBin(code, *each) for code, each in enumerate(bins, FIRST_INSIDE)]
 
 
 class HoldoutError(Struct, frozen=True):

@@ -60,3 +60,9 @@ def test_unchanged_inputs_never_drift(tmp_path, sqlite_url, rows, levels):
 
 def test_without_a_baseline_it_says_what_to_do(tmp_path, sqlite_url):
     assert "model-monitor baseline" in text(logged(tmp_path, sqlite_url, requests(20)), "drift")
+
+
+def test_a_feature_that_the_baseline_lacks_is_said_to_be_unknown(tmp_path, sqlite_url):
+    product = logged(tmp_path, sqlite_url, requests(200))
+    product.baseline(TRAINING.drop(columns=["weight", "predicted"]), "--skip-missing")
+    assert "baseline lacks: weight, the predicted value." in text(product, "drift")

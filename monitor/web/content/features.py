@@ -9,18 +9,15 @@ from msgspec import Struct
 from monitor.instants import hour_of
 from monitor.stats.table import Table
 from monitor.stats.training import (
-    ABOVE,
     ABSENT,
-    BELOW,
     CATEGORY_BINS,
     FIRST_INSIDE,
-    UNSEEN,
     Baselines,
-    CategoricalFeature,
     Feature,
     NumericFeature,
     baseline_for,
     is_breach,
+    training_bins,
 )
 from monitor.summaries.head import Head
 from monitor.summaries.layout import SHADOW, VERSION
@@ -92,30 +89,14 @@ def _describe(name: str, versions: list[str], trained: Feature, rows: Table) -> 
     counts = np.bincount(rows["bin"], rows["n"], FIRST_INSIDE + CATEGORY_BINS + 1).astype(int)
     known, training, now = rows.take(rows["bin"] != ABSENT), None, None
     if isinstance(trained, NumericFeature):
-        bins, training = _numeric_bins(trained, counts.tolist()), Range(trained.low, trained.high)
+        training = Range(trained.low, trained.high)
         if known.size:
             ends = float(known["low"].min()), float(known["high"].max())
             now = Range(*(end if math.isfinite(end) else None for end in ends))
-    else:
-        bins = _category_bins(trained, counts.tolist())
+    bins = [
+        Bin(label, code < FIRST_INSIDE, trained_rows, int(counts[code]))
+        for code, label, trained_rows in training_bins(trained)
+    ]
     outside = int(rows["n"][is_breach(rows["bin"])].sum())
     total, missing = int(counts.sum()), int(counts[ABSENT])
-    return FeatureRange(name, versions, total, outside, missing, training, now, list(bins))
-
-
-def _numeric_bins(trained: NumericFeature, now: list[int]) -> Iterator[Bin]:
-    yield Bin(f"below {trained.low:g}", True, 0, now[BELOW])
-    edges = [trained.low, *trained.edges, trained.high]
-    for at, rows in enumerate(trained.counts):
-        yield Bin(f"{edges[at]:g} to {edges[at + 1]:g}", False, rows, now[FIRST_INSIDE + at])
-    yield Bin(f"above {trained.high:g}", True, 0, now[ABOVE])
-
-
-def _category_bins(trained: CategoricalFeature, now: list[int]) -> Iterator[Bin]:
-    categories = list(trained.categories.items())
-    for at, (label, rows) in enumerate(categories[:CATEGORY_BINS]):
-        yield Bin(label, False, rows, now[FIRST_INSIDE + at])
-    if rare := categories[CATEGORY_BINS:]:
-        rows = sum(count for _, count in rare)
-        yield Bin(f"{len(rare):,} rarer values", False, rows, now[FIRST_INSIDE + CATEGORY_BINS])
-    yield Bin("not seen in training", True, 0, now[UNSEEN])
+    return FeatureRange(name, versions, total, outside, missing, training, now, bins)
