@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from monitor.cli.options import Instant, config_option
-from monitor.errors import ConfigError
+from monitor.errors import ConfigError, MonitorError
 
 if TYPE_CHECKING:
     from monitor.state.baselines import BaselineStore
@@ -69,8 +69,10 @@ def store(
     from monitor.state.store import open_state
 
     origin, choices = Origin(**where), Choices(holdout, predicted, actual, skip_missing)
-    given = [origin.file, (origin.table or "").strip(), (origin.query or "").strip(), origin.start]
-    if sum(map(bool, given)) != 1 or (origin.end and not origin.start):
+    given = [
+        each for each in (origin.file, origin.table, origin.query, origin.start) if each is not None
+    ]
+    if len(given) != 1 or not str(given[0]).strip() or (origin.end and not origin.start):
         raise click.UsageError("give one of --file, --table, --query and --from (with --to)")
     if actual and (origin.start or not holdout):
         raise click.UsageError("--actual goes with --holdout, on a file, a table or a query")
@@ -112,15 +114,21 @@ def show(model: str, version: str | None, config: Path) -> None:
 @baseline.command()
 @click.argument("model")
 @click.option("--version", help="Only this version's own.")
-@click.option("--out", type=click.File("wb", atomic=True), default="-", help="Else to stdout.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, allow_dash=True), default="-", help="Else to stdout."
+)
 @config_option
-def export(model: str, version: str | None, out: BinaryIO, config: Path) -> None:
+def export(model: str, version: str | None, out: str, config: Path) -> None:
     """Write a model's baselines as JSON."""
     from monitor.baselines.exchange import export_baselines
 
     with _open_store(config) as stored:
         content = export_baselines(_chosen(stored, model, version))
-    out.write(content)
+    try:
+        with click.open_file(out, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        raise MonitorError(f"cannot write {out}: {error.strerror}") from None
 
 
 @baseline.command("import")

@@ -16,7 +16,7 @@ from monitor.source.decoding import DEFAULT_VERSION, Wanted
 from monitor.source.reader import Period, Reader, Selection
 from monitor.source.scope import Scope
 from monitor.stats.cases import resolve
-from monitor.stats.rows import Rows, label_of
+from monitor.stats.rows import NULL_LABEL, Rows, label_of
 from monitor.stats.table import Array
 from monitor.stats.training import MAX_CATEGORIES
 
@@ -46,7 +46,7 @@ class SourceRows:
 
     def strays(self, name: str) -> Counter[str | None]:
         column = self._column(name)
-        if column.kind in NUMBERS:
+        if column.kind in NUMBERS | {Kind.INTERVAL}:
             return Counter()
         text = self._dialect.as_text(column)
         is_code = f"{text} LIKE '0%' AND substr({text}, 2, 1) BETWEEN '0' AND '9'"
@@ -97,7 +97,7 @@ def relation_rows(
 
 
 class LoggedRows(SourceRows):
-    """The predictions of a period: those of one version, or all."""
+    """The predictions of a period: those of one version, or all but the shadows."""
 
     def __init__(
         self, session: Session, name: str, model: Model, period: Period, version: str
@@ -112,8 +112,11 @@ class LoggedRows(SourceRows):
             logged = dialect.literal(DEFAULT_VERSION)
             if columns.version:
                 logged = dialect.bytewise(dialect.as_text(scope.resolve(columns.version, key)))
-            condition += f" AND {logged} = {dialect.literal(version)}"
+            is_ours = "IS NULL" if version == NULL_LABEL else f"= {dialect.literal(version)}"
+            condition += f" AND {logged} {is_ours}"
             origin = f"version {version} in {origin}"
+        elif columns.shadow:
+            condition += f" AND {scope.condition(columns.shadow, f'{key}.shadow')} = 0"
         super().__init__(session, model, scope, origin, condition)
 
     def has(self, name: str) -> bool:
@@ -132,7 +135,9 @@ class LoggedRows(SourceRows):
 
     def _scored(self, rows: Rows) -> tuple[Array, Array]:
         cases, (start, end), time = resolve(rows), self._period, rows.predictions["time"]
-        ours = rows.version.lookup(lambda version: self._version in ("", version), bool)
+        ours = ~rows.predictions["shadow"]
+        if self._version:
+            ours = rows.version.lookup(lambda version: version == self._version, bool)
         row = cases.scored[(ours & (time > start) & (time <= end))[cases.scored]]
         answer = cases.latest[cases.of_prediction[row]]
         return rows.predictions["value"][row], rows.actuals["value"][answer]

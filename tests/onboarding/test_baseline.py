@@ -12,7 +12,7 @@ from monitor import save_baseline
 from monitor.errors import ConfigError
 from tests.support.processes import eventually
 from tests.support.product import Product
-from tests.support.tables import NOW, model, store
+from tests.support.tables import NOW, execute, model, store
 
 HOUR = pd.Timedelta(hours=1)
 SETTINGS = {
@@ -151,6 +151,45 @@ def test_a_period_of_the_log_and_its_version(tmp_path, url):
     store(url, "raw", {"metres": [500, 750]})
     product.run("baseline", "m", "--table", "raw")
     assert exported(product)["features"]["km"]["high"] == 0.75
+
+
+def test_a_shadow_is_left_out_of_the_log_unless_it_is_named(tmp_path, url):
+    columns = {"version": "version", "shadow": "version = 'b'"}
+    product = Product(tmp_path, url, model(columns))
+    log(url, {"version": ["a", None, "b"], "predicted": [2.0, 4.0, 50.0]})
+    for version, rows, mae in (("", 2, 2), ("b", 1, 49), ("(null)", 1, 3)):
+        product.run("baseline", "m", "--from", "2026-03-01", "--holdout", "--version", version)
+        baseline = exported(product, version)
+        assert (baseline["rows"], baseline["error"]["mae"]) == (rows, mae)
+
+
+def test_intervals_are_numbers(tmp_path, postgresql_url):
+    product = Product(tmp_path, postgresql_url, model(unit="hours", features=["wait"]))
+    log(postgresql_url, {"minutes": [1, 5, 6]})
+    execute(
+        postgresql_url,
+        "ALTER TABLE predictions ADD wait interval",
+        "UPDATE predictions SET wait = minutes * interval '1 minute'",
+        "CREATE TABLE t AS SELECT *, interval '3 hours' AS actual FROM predictions WHERE id < 2",
+    )
+    product.run("baseline", "m", "--table", "t", "--holdout")
+    assert exported(product)["error"]["mae"] == 2
+    assert flagged(product) == [2]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        (["m", "--table", "t", "--query", ""], 2, "give one of"),
+        (["m", "--table", " "], 2, "give one of"),
+        (["export", "m", "--out", "."], 2, "is a directory"),
+        (["export", "m", "--out", "absent/baselines.json"], 1, "cannot write"),
+    ],
+)
+def test_bad_options_are_refused(tmp_path, sqlite_url, words, status, cause):
+    product = Product(tmp_path, sqlite_url, model(features=["x"]))
+    save_baseline({"x": [1, 2]}, "m", config=product.config)
+    assert cause in product.run("baseline", *words, status=status).stderr
 
 
 def test_numbers_stored_as_text_and_a_stray_among_them(tmp_path, url):
