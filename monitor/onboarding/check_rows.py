@@ -7,8 +7,9 @@ import numpy as np
 
 from monitor.config.model import Model
 from monitor.onboarding.findings import Finding, Level
-from monitor.onboarding.outcomes import outcomes_of, spoken
+from monitor.onboarding.outcomes import outcomes_of
 from monitor.output.formatting import count, moment, number, share
+from monitor.snapshot.flags import spell_duration
 from monitor.snapshot.problems import is_material, longest_wait
 from monitor.source.reader import Extent
 from monitor.source.recent import MAX_ROWS, Recent
@@ -136,13 +137,14 @@ def _joined(rows: Rows, outcomes: Table) -> list[list[str]]:
 
 def _delay(outcomes: Table, model: Model) -> Iterator[Finding]:
     delay, rule = outcomes["delay"], model.overdue
-    usual, nearly_all = np.percentile(delay, [50, 99])
-    text = f"Actuals usually arrive after {spoken(usual)}, and 99% within {spoken(nearly_all)}."
-    yield Finding(Level.OK, text)
+    if np.median(delay) >= 0:
+        usual, nearly_all = map(spell_duration, np.percentile(delay, [50, 99]))
+        text = f"Actuals usually arrive after {usual}, and 99% within {nearly_all}."
+        yield Finding(Level.OK, text)
     if is_material(early := int((delay < 0).sum()), len(delay)):
         yield Finding(
             Level.WARNING,
-            f"{share(early / len(delay))} of them are dated before their prediction;"
+            f"{share(early / len(delay))} of the actuals are dated before their prediction;"
             " check both time columns, and that they are in one time zone.",
         )
     if (
@@ -162,8 +164,8 @@ def _purged_actuals(asked: Feed, answered: Feed, outcomes: Table) -> Iterator[Fi
     if gap > 2 * max(outcomes["delay"].max(), 0):
         yield Finding(
             Level.NOTE,
-            f"The oldest actual is {spoken(gap)} younger than the oldest prediction. If actuals are"
-            " purged, earlier ids count as unknown, not overdue.",
+            f"The oldest actual is {spell_duration(gap)} younger than the oldest prediction."
+            " If actuals are purged, earlier ids count as unknown, not overdue.",
         )
 
 
@@ -173,8 +175,8 @@ def check_purging(asked: Feed, answered: Feed, model: Model, now: int) -> Iterat
     if oldest is None or now - oldest >= needed:
         return
     text = (
-        f"Predictions reach back {spoken(now - oldest)}, less than the overdue or outlier limit"
-        f" ({spoken(needed)})"
+        f"Predictions reach back {spell_duration(now - oldest)}, less than the overdue or"
+        f" outlier limit ({spell_duration(needed)})"
     )
     advice = "the worst outcomes are invisible; keep them for longer."
     if (answered.extent.oldest or now) < oldest:

@@ -22,7 +22,7 @@ class Link(NamedTuple):
 def find_links(asked: Profile, answered: Profile, values: set[str]) -> list[Link]:
     """The best first. `values` are columns that cannot be part of an id."""
     ours, theirs = (
-        [c for c in side.columns if not (c.is_fractional or c.is_flag or c.name in values)]
+        [c for c in side.columns if _may_identify(c) and c.name not in values]
         for side in (asked, answered)
     )
     proposed = _own_ids(ours) if asked is answered else _shared_ids(asked, answered, ours, theirs)
@@ -34,6 +34,11 @@ def find_links(asked: Profile, answered: Profile, values: set[str]) -> list[Link
             links.append(link._replace(score=link.score - doubt))
             links.sort(key=lambda link: -link.score)
     return links
+
+
+def _may_identify(column: Column) -> bool:
+    """In a log of one row, the id 1 looks like a flag."""
+    return not column.is_fractional and (names.is_id(column.name) or not column.is_flag)
 
 
 def _own_ids(columns: list[Column]) -> Iterator[Link]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from monitor.instants import DAY, HOUR, MINUTE, SECOND
 from monitor.stats.cases import Cases
 from monitor.stats.rows import Rows
 from monitor.stats.table import Table
@@ -24,10 +23,3 @@ def outcomes_of(rows: Rows, cases: Cases) -> Table:
         delay=answered["time"] - asked["time"],
     )
     return outcomes.take(np.argsort(-outcomes["arrived"], kind="stable"))
-
-
-def spoken(length: float) -> str:
-    """A length of time, in the unit that suits it."""
-    units = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"))
-    size, name = next((unit for unit in units if abs(length) >= 2 * unit[0]), (SECOND, "seconds"))
-    return f"{length / size:,.1f} {name}"

@@ -1,5 +1,6 @@
 """Looks at a database and proposes the settings of one model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,7 +49,7 @@ def propose(database: Database, interview: Interview) -> Proposal:
     model = _sides(interview, asked, answered, predicted, actual)
     training = _training_table(tables, asked)
     model |= _attributes(interview, asked, answered, model, tables[training] if training else None)
-    name = flags["name"] or _model_name(asked.table, predicted, answered.table)
+    name = flags["name"] or _model_name(asked.table, predicted, actual, answered.table)
     return Proposal(name, model, attributes.cancelled_condition(asked), training)
 
 
@@ -180,7 +181,8 @@ def _training_table(tables: roles.Tables, asked: Profile) -> str | None:
 
 
 def _model_name(*candidates: str) -> str:
-    for name in (candidate.rpartition(".")[2] for candidate in candidates):
+    """From the first that says what is predicted. An expression says nothing."""
+    for name in (each.rpartition(".")[2] for each in candidates if not re.search(r"[-+*/(]", each)):
         words = [w for w in names.words_of(name) if not (names.FILLER(w))]
         if words and not names.unit_in(words[0]):
             return "_".join(words)

@@ -117,7 +117,7 @@ def test_unreadable_future_and_reversed_times(tmp_path, sqlite_url):
     warnings = lines(product_on(tmp_path, sqlite_url, predictions, actuals).run("check"), "warning")
     assert "3 predictions are skipped, as their time is unreadable, like '31/01/2026'" in warnings
     assert "1 predictions are dated in the future" in warnings
-    assert "100.0% of them are dated before their prediction" in warnings
+    assert "100.0% of the actuals are dated before their prediction" in warnings
 
 
 @pytest.mark.parametrize(("days", "kept", "level"), [(30, 50, "warning"), (4, 400, "note")])

@@ -123,6 +123,15 @@ def test_names_that_say_nothing_are_not_guessed_and_flags_answer(url):
     assert_figures(pd.DataFrame({"arrived": [NOW] * 50, "error": -3.5}), NOW)
 
 
+@pytest.mark.parametrize(
+    ("actual", "name"), [("delivery_days", "delivery_days"), ("actual_days", "deliveries")]
+)
+def test_the_model_is_named_after_what_it_predicts(sqlite_url, actual, name):
+    store(sqlite_url, "predictions", {"order_id": [1], "at": [NOW], "predicted_days": [2.0]})
+    store(sqlite_url, "deliveries", {"order_id": [1], "delivered_at": [NOW], actual: [2.5]})
+    assert f"Model {name} compares" in run("init", sqlite_url).stderr
+
+
 def test_values_in_different_units_are_refused(sqlite_url):
     rows = {"id": [1], "at": [NOW], "predicted_minutes": [2.0], "actual_seconds": [120.0]}
     store(sqlite_url, "log", rows)
