@@ -48,7 +48,8 @@ def compare(sample: Sample, incumbent: str, candidate: str, margin: float) -> Co
     match = _match(_ids(sample, incumbent), _ids(sample, candidate))
     # Pairing cancels outliers. Unpaired, they drown all else, and the newer version's are not in.
     subset = "without_outliers" if sample.model.outliers and not match.paired else "all"
-    parts = {name: _subset(match, name) for name in SUBSETS}
+    names = [name for name in SUBSETS if sample.model.outliers or name != "without_outliers"]
+    parts = {name: _subset(match, name) for name in names}
     subsets = {name: part.contrast(name, margin) for name, part in parts.items() if part.size}
     main = subsets.get(subset)
     times = np.concatenate([match.incumbent["asked"], match.candidate["asked"]])

@@ -1,9 +1,6 @@
 """The parts of an analysis as text for the terminal, and as JSON."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
-
-import msgspec
 
 from monitor.analysis.structure import (
     Comparison,
@@ -14,7 +11,7 @@ from monitor.analysis.structure import (
     Finding,
     Outlook,
 )
-from monitor.instants import rfc3339
+from monitor.output.analysis_documents import analysis_document
 from monitor.output.analysis_text import LEVELS, VERDICTS, feature_name, interval, where_yaml
 from monitor.output.documents import as_json
 from monitor.output.formatting import bias_interval, count, moment, number, share, signed
@@ -22,15 +19,14 @@ from monitor.output.terminal import heading, plain, print_table
 
 Part = Explanation | Drift | Comparison | Outlook
 
-_TIMES = ("at", "since", "start", "end")
 _SEGMENTS_SHOWN = 10
 _METHODS = {"waiting": "the inputs and how long each has waited", "inputs": "the inputs"}
 
 
 def print_part(part: Part, form: str, model: str, unit: str, at: int) -> None:
     if form == "json":
-        document = {"model": model, "unit": unit, "at": at} | msgspec.to_builtins(part)
-        print(as_json(_with_times(document)))
+        header = analysis_document({"model": model, "unit": unit, "at": at})
+        print(as_json(header | analysis_document(part)))
         return
     heading(f"{model} as of {moment(at)}{f', in {unit}' if unit else ''}")
     match part:
@@ -43,14 +39,6 @@ def print_part(part: Part, form: str, model: str, unit: str, at: int) -> None:
         case Outlook():
             _print_outlook(part)
     _say("", *(f"Note: {note}" for note in _notes(part)))
-
-
-def _with_times(node: Any) -> Any:
-    if isinstance(node, list):
-        return [_with_times(item) for item in node]
-    if isinstance(node, dict):
-        return {k: rfc3339(v) if k in _TIMES and v else _with_times(v) for k, v in node.items()}
-    return node
 
 
 def _notes(part: Part) -> Iterable[str]:
@@ -75,7 +63,7 @@ def _print_explanation(explanation: Explanation) -> None:
         heading(f"{rank}. {finding.rule}")
         _say(*(f"   {line}" for line in _describe(finding)))
     if explanation.findings:
-        heading("To watch them, paste under the model's segments:")
+        heading("To watch them, merge this into the model's segments:")
         _say(*where_yaml(explanation.findings).split("\n"))
     elif explanation.searched:
         heading("No segment does worse than the rest by enough to matter.")

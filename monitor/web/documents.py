@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import msgspec
-
 from monitor.alerts.structure import Acknowledgement, Episode
 from monitor.analysis.structure import Latest
 from monitor.instants import rfc3339
+from monitor.output.analysis_documents import analysis_document
 from monitor.output.documents import flag_document, status_document
 from monitor.snapshot.structure import Flag
 from monitor.web.content.model import Dossier, Standing
@@ -57,13 +56,7 @@ def dossier_document(dossier: Dossier) -> Document:
 
 
 def _analysis(latest: Latest, now: int) -> Document:
-    found: Document = msgspec.to_builtins(latest.analysis) or {}
-    if found:
-        found["at"] = _time(found["at"])
-        for finding in found["explanation"]["findings"]:
-            finding["since"] = _time(finding["since"])
-        for comparison in found["comparisons"]:
-            comparison.update(start=_time(comparison["start"]), end=_time(comparison["end"]))
+    found = analysis_document(latest.analysis or {})
     return {"stale": latest.is_stale(now), "error": latest.error} | found
 
 

@@ -13,6 +13,9 @@ from monitor.config.load import load_settings
 from monitor.instants import DAY, from_datetime
 from monitor.state.alerts import AlertStore
 from monitor.state.store import open_state
+from tests.analysis.logs import requests
+from tests.support.product import Product
+from tests.support.tables import NOW, model, store
 from tests.web.support import product_of
 
 AT = workloads.END - pd.Timedelta("1D")
@@ -78,15 +81,31 @@ def test_an_earlier_report_knows_only_what_had_happened(product, shop, browser):
         for start, end, text in [(-9, -8, "Ended."), (-3, 1, "Going on."), (2, 3, "Yet to come.")]
     ]
     with open_state(load_settings(product.config).state) as state:
-        store = AlertStore(state.database, "m")
-        store.save(episodes, Memory(), {}, sends=False)
-        store.acknowledge([Acknowledgement(str(outlier), instant + DAY, "Yet to come.")])
+        alerts = AlertStore(state.database, "m")
+        alerts.save(episodes, Memory(), {}, sends=False)
+        alerts.acknowledge([Acknowledgement(str(outlier), instant + DAY, "Yet to come.")])
     browser.open(report(product, at, "--window", "30d"))
     assert browser.health == "unhealthy" and "for 3 days" in browser.text(".verdict header")
     assert "Going on." in browser.text(".verdict") and "Ended." in browser.text("#details")
     assert "replayed" not in browser.text(".alerts li")
     assert "Yet to come." not in browser.text() and "CarrierB" not in browser.text(".verdict")
     assert browser.text("#figures h2") == "Last 30d"
+
+
+def test_a_small_log_of_huge_values_without_arrival_times(tmp_path, sqlite_url, browser):
+    log = requests(600, days=60)
+    log[["predicted", "error"]] *= 1e11
+    answered = log[log.asked_at < NOW - pd.Timedelta("2D")]
+    store(sqlite_url, "predictions", log.drop(columns="error"))
+    store(sqlite_url, "actuals", answered.assign(actual=answered.predicted - answered.error))
+    settings = model(actuals={"time": None, "arrival": "prediction"}, unit="yen")
+    browser.open(report(Product(tmp_path, sqlite_url, settings), NOW))
+    pending = len(log) - len(answered)
+    assert f"prediction was made; {pending} of its ids are still pending" in browser.text(
+        "#figures"
+    )
+    assert "actuals that arrived" not in browser.text()
+    assert "Not searched." in browser.text("#found") and browser.all(".estimate table")
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def _over_time(history: History, y: Numbers, since: int | None) -> Canvas:
     canvas = Canvas(Times(start, end), y)
     if since is not None:
         canvas.boxes([(since, y.high, end, y.low, "")], "alerting")
+    if since is not None and since >= start:
         canvas.line([(since, y.low), (since, y.high)], "onset")
     return canvas
 

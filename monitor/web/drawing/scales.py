@@ -53,7 +53,7 @@ class Numbers(leather.Scale):  # type: ignore[misc]
     def format_tick(self, value: float, *_: int) -> str:
         for size, letter in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
             if size <= self.step < 1e12 and value:
-                return f"{value / size:,.0f}{letter}"
+                return f"{value / size:,.0f}{letter}".replace("-", "−")
         return f"{value:,.12g}{self.suffix}".replace("-", "−", value < 0)
 
 
