@@ -165,14 +165,10 @@ class AlertService:
         self, settings: Settings, model: str, stored: Sequence[Episode]
     ) -> list[Episode]:
         """MonitorFailing for a state that cannot record it. It ends by not being sent again."""
-        failure, rule = (
-            self._known[model].state_failure,
-            settings.model(model).alerts.MonitorFailing,
-        )
-        is_stored = any(
-            (e.model, e.alert, e.ended_at) == (model, "MonitorFailing", None) for e in stored
-        )
-        if not failure or is_stored or not rule.enabled:
+        rule = settings.model(model).alerts.MonitorFailing
+        failure = self._known[model].state_failure
+        firing = {each.alert for each in stored if each.model == model and each.ended_at is None}
+        if not failure or "MonitorFailing" in firing or not rule.enabled:
             return []
         if abs(instants.now() - failure[0]) < failing_delay(rule, settings.interval):
             return []

@@ -113,7 +113,7 @@ class Worker:
     def watch(self) -> None:
         """Shows that a cycle hangs, or that the figures are old. It waits for no database."""
         with self._posting:
-            if (reason := self._hang()) and reason != self._cycling.error:
+            if (reason := self._hang()) and not self._cycling.error:  # a known cause says more
                 self._cycling.fail(reason)
                 self._post_failure(reason)
                 self._post_vitals()
@@ -153,9 +153,7 @@ class Worker:
         if self._cycling.error or self._alerting.error:
             self._report_failure(assignment.settings)
         self._export(assignment)
-        if (
-            self._status.up and self._analysing.is_up is None
-        ):  # the first need not wait for an interval
+        if self._status.up and self._analysing.is_up is None:  # the first need not wait
             self._shared.schedule.run_now(("analysis", self.name))
 
     def _compute(self, assignment: Assignment, database: Database) -> tuple[Status, Job]:

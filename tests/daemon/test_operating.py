@@ -112,6 +112,7 @@ def test_json_logs_and_metrics_of_its_own_work(monitor, log):
 @pytest.mark.parametrize("database", ["source", "state"])
 def test_a_stop_does_not_wait_for_a_database_that_hangs(monitor, server_log, proxy_to, database):
     proxy = proxy_to(server_log.url)
+    server_log.model["analysis"] = {"enabled": False}  # or a login may hang, which cannot be cut
     with monitor(server_log, query_timeout="10m", **{database: proxy.url}).daemon() as daemon:
         catches_up(daemon, server_log)
         proxy.hang_at("")

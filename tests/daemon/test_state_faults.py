@@ -45,6 +45,20 @@ def test_alerts_that_cannot_be_stored_put_the_model_down(monitor, log):
         catches_up(daemon, log)
 
 
+@pytest.mark.slow
+def test_a_known_failure_is_not_replaced_by_a_hang(monitor, log, postgresql_url, proxy_to):
+    proxy = proxy_to(postgresql_url)
+    with monitor(log, state=proxy.url, query_timeout="5s").daemon() as daemon:
+        catches_up(daemon, log)
+        proxy.hang_at("INTO monitor_models")  # as the failure is being stored
+        execute(log.url, "DROP TABLE actuals")
+        logs(daemon, "actuals")
+        eventually(lambda: "MonitorFailing" in firing(daemon.metrics()))
+        [(labels, _)] = daemon.metrics().select("alert_info", alert="MonitorFailing")
+        assert "actuals" in labels["summary"]
+        proxy.heal()
+
+
 @pytest.mark.parametrize("moment", ["version()", "SELECT 42", "COMMIT"])
 def test_no_exchange_with_the_state_hangs_for_ever(postgresql_url, proxy_to, moment):
     def ask():
