@@ -13,6 +13,12 @@ groups:
             unless on (model) model_monitor_alerts_expiry_timestamp_seconds
             unless on () min(up{job="model-monitor"}) == 1
           )
+          # So are those of a daemon that has started without its state.
+          or max by (model, alert, severity, segment, value, batch) (
+            model_monitor:alert_firing:held
+            and on (model) model_monitor_up
+            unless on (model) model_monitor_alerts_expiry_timestamp_seconds
+          )
 
       - alert: ModelErrorHigh
         expr: model_monitor:alert_firing:held{alert="ModelErrorHigh"}

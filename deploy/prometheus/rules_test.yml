@@ -236,3 +236,20 @@ tests:
             exp_annotations:
               summary: The daemon's delivery task keeps failing for U.
               runbook: See MonitorTaskFailing in docs/runbooks.md; start with the daemon's log.
+
+  - name: a daemon that restarts without its state resolves nothing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="model-monitor"}', values: 1x10}
+      - {series: 'model_monitor_up{model="m"}', values: 1 1 1 0 0 0 0 1 1 1 1}
+      - series: model_monitor_alerts_expiry_timestamp_seconds{model="m"}
+        values: 900 900 900 stale _ _ _ 1320 1320 1320 1320
+      - series: model_monitor_alert_firing{model="m",alert="ModelBiased",severity="page"}
+        values: 1 1 1 stale
+    promql_expr_test:
+      - expr: count(model_monitor:alert_firing:held)
+        eval_time: 6m
+        exp_samples: [{labels: "{}", value: 1}]
+      - expr: count(model_monitor:alert_firing:held)
+        eval_time: 8m
+        exp_samples: []
