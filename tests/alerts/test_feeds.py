@@ -47,3 +47,12 @@ def test_a_fixed_limit_replaces_the_rhythm_and_false_switches_off(tmp_path):
     [episode] = backtest(monitor(tmp_path, office_hours(orders(9)), alerts=alerts), 3)
     assert (episode["alert"], episode["severity"]) == ("PredictionsStopped", "ticket")
     assert episode["started"] == 1
+
+
+@pytest.mark.parametrize(("overdue", "stops"), [(None, 0), ("3d", 0), ("1d", 1)])
+def test_actuals_dated_by_their_prediction_are_awaited_until_overdue(tmp_path, overdue, stops):
+    rows = orders(30)
+    rows.loc[rows.age < 2, "actual"] = np.nan
+    actuals = {"time": None, "arrival": "prediction"}
+    product = monitor(tmp_path, rows, actuals=actuals, overdue=overdue and {"after": overdue})
+    assert len(named(backtest(product, 2, step="6h"), "ActualsStopped")) == stops

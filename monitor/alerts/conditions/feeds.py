@@ -7,6 +7,7 @@ import numpy as np
 from monitor.alerts import wording
 from monitor.alerts.scene import HOURS_PER_WEEK, Finding, Scene, Unjudged
 from monitor.config.alerts import Stopped
+from monitor.config.model import Model
 from monitor.instants import DAY, HOUR, WEEK, hour_of, utc_offset
 from monitor.output.formatting import moment
 from monitor.snapshot.flags import spell_duration
@@ -41,8 +42,10 @@ def stopped(alert: str, scene: Scene, last: int | None, lags: Lags, overdue: int
         return [Finding(f"{opening}; the limit is {rule.after}.")] * (at - last > rule.after)
     if episode and last <= episode.basis.get("last", 0) and at >= episode.started_at:
         return [Finding(episode.summary, episode.basis)]
-    silent = scene.last_hour - hour_of(last)
-    if silent < 1 or at - last <= _ABOVE_LAG * _usual_lag(lags, at):
+    silent, excused = scene.last_hour - hour_of(last), _ABOVE_LAG * _usual_lag(lags, at)
+    if feed == "actual" and scene.model.actuals.arrival == "prediction":
+        excused = max(excused, _longest_wait(scene.model))
+    if silent < 1 or at - last <= excused:
         return []
     reason = _unexplained(scene, _rows(scene, feed), silent)
     return [Finding(f"{opening}, {reason}.", {"last": last})] if reason else []
@@ -68,6 +71,13 @@ def _usual_lag(lags: Lags, at: int) -> int:
     """The second longest, since one late load is an outage and not a rhythm."""
     lengths = sorted(length for _, length in _recent(lags, at))
     return lengths[-2] if len(lengths) > 1 else 0
+
+
+def _longest_wait(model: Model) -> int:
+    """Actuals dated by their prediction are always missing from the latest hours."""
+    if model.overdue is None:
+        raise Unjudged("actuals have no arrival time; set an overdue rule, or this alert's after")
+    return max(model.overdue.waits)
 
 
 def _rows(scene: Scene, feed: str) -> Array:
