@@ -90,7 +90,7 @@ def _estimates(subject: Subject, log: pd.DataFrame, at: pd.Timestamp) -> Iterato
     length = lookback(model, window_of(model))
     found = outlook(read_sample(subject, instants.from_datetime(at.to_pydatetime()), length), [])
     windows = {str(window): int(window) for window in model.windows}
-    least = {cohort.window: cohort.mae_at_least for cohort in found.cohorts}
+    least = {cohort.window: cohort.mae_at_least or 0 for cohort in found.cohorts}
     for each in found.estimates:
         rows, window = _subset(log, each.subset), windows[each.window]
         truth = rows.error[_within(rows.asked_at, at, window)].mean()

@@ -76,7 +76,7 @@ def conclude_apart(subject: Subject, summarised: Summarised) -> Analysis:
 def _run_child(task: bytes, database: Database) -> bytes:
     command, pipe = [sys.executable, "-P", "-m", __name__, str(os.getpid())], subprocess.PIPE
     with (
-        _vacate_connection(database) as vacancy,
+        database.vacate() as vacancy,
         subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | _ONE_THREAD
         ) as child,
@@ -90,15 +90,6 @@ def _run_child(task: bytes, database: Database) -> bytes:
         reason = reason or "if it ran out of memory, lower analysis.max_rows"
         raise MonitorError(f"its process ended with status {child.returncode}: {reason}")
     return output
-
-
-def _vacate_connection(database: Database) -> ExitStack:
-    """Close one of the pool's connections, and keep its place until the result is closed."""
-    vacancy = ExitStack()
-    session = vacancy.enter_context(database.transaction())
-    session.aborted = True
-    session.pooled._connection_record.close()  # SQLAlchemy's public ways free the place too
-    return vacancy
 
 
 def _wait(

@@ -21,7 +21,6 @@ from monitor.source.dialects import dialect_for
 from monitor.source.dialects.base import Driver
 from monitor.stats.table import Array
 
-BULK_READERS = 2
 # The server's own timeout is given a head start, as it leaves the connection usable.
 _GRACE_SECONDS = 0.5
 
@@ -57,7 +56,7 @@ class Database:
                 url, timeout, pool_size=connections, max_overflow=0, pool_timeout=10 * timeout
             )
         self.driver_error = self.dialect.driver_errors(self.engine)
-        self.bulk_readers = ThreadPoolExecutor(BULK_READERS, "read")
+        self.bulk_readers = ThreadPoolExecutor(self.dialect.parallel_reads, "read")
         """Shared, so that many first reads at once take no more memory than one."""
         self._spare_reader = ThreadPoolExecutor(1, "read-apart")
         self._closed = threading.Event()
@@ -82,6 +81,14 @@ class Database:
             yield session
         finally:
             self._end(session)
+
+    def vacate(self) -> ExitStack:
+        """Close a connection for another process's sake. Its place is kept until the block ends."""
+        vacancy = ExitStack()
+        session = vacancy.enter_context(self.transaction())
+        session.aborted = True
+        session.pooled._connection_record.close()  # SQLAlchemy's public ways free the place too
+        return vacancy
 
     def close(self) -> None:
         """Stop the queries that are running, and refuse new ones."""

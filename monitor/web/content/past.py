@@ -29,8 +29,7 @@ def dossier_at(
     model, store = settings.model(name), AlertStore(state.database, name)
     recorded = [episode for episode in store.recent() if episode.started_at <= at]
     with open_subject(settings, state, name) as subject, scratch_state() as scratch:
-        head, _ = state.cache(name).open()
-        if head and head.at <= at:
+        if (reached := state.cache(name).reached()) and reached <= at:
             state.cache(name).copy_to(scratch.database)
         status, job = run_cycle(subject, scratch.cache(name), at, progress=progress)
         assert status.snapshot
