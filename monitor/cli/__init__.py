@@ -1,6 +1,7 @@
 """The command line. A command imports what it needs when it runs, so that `--help` is quick."""
 
 import importlib
+import sys
 from typing import Any
 
 import click
@@ -54,4 +55,5 @@ class Commands(click.Group):
 @click.version_option(package_name="regression-monitor", prog_name="model-monitor")
 def main() -> None:
     """Monitor regression models from the predictions and actuals in a SQL database."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     limit_fragmentation()
