@@ -1,5 +1,6 @@
 """What the steps of a cycle work on."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -58,9 +59,10 @@ class Job:
 
     def measure_extents(self, session: Session) -> None:
         head, before = self.head, self.head.prediction_extent.oldest
-        head.prediction_extent, head.actual_extent = (
-            self.reader.extent(session, side) for side in self.reader.sides
-        )
+        reader, started = self.reader, time.perf_counter()
+        head.prediction_extent = reader.extent(session, reader.predictions, head.prediction_extent)
+        head.actual_extent = reader.extent(session, reader.actuals, head.actual_extent)
+        head.extents_seconds = time.perf_counter() - started
         head.extents_at, oldest = head.at, head.prediction_extent.oldest
         if before is not None and oldest is not None and oldest > before:
             head.purges = [*head.purges[-1:], head.at]

@@ -126,7 +126,8 @@ def _changes(job: Job, session: Session, effort: Effort, previous: int) -> Chang
     is_thorough = len(days) == len(head.days)
     settled = head.last_hour - ALWAYS_VERIFIED_DAYS * HOURS_PER_DAY
     maybe_purged = any(hour < settled for hour in changes)
-    is_cheap = is_thorough and not job.reader.dialect.charges_for_scans
+    is_quick = effort.budget is None or head.extents_seconds <= effort.budget / 4
+    is_cheap = is_thorough and is_quick and not job.reader.dialect.charges_for_scans
     if is_cheap or maybe_purged or head.at - head.extents_at > HOUR:
         job.measure_extents(session)
     hours = job.hours()

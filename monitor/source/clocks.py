@@ -39,14 +39,8 @@ class Clock:
     def within_any(self, periods: Sequence[tuple[int, int]], indexed: bool = True) -> str:
         """An exact condition. Unless another index should serve, it can use one on the column."""
         exact = " OR ".join(f"({self.exactly(*period)})" for period in periods)
-        if len(periods) > 2 and not self._is_plain:  # most rows then need converting only once
-            hours = {
-                hour
-                for start, end in periods
-                for hour in range(hour_of(start + 1), hour_of(end) + 1)
-            }
-            listed = ", ".join(map(str, sorted(hours)))
-            exact = f"{self.dialect.hour_of(self.instant)} IN ({listed}) AND ({exact})"
+        if len(periods) > 2 and not self._is_plain:
+            exact = self._sieved(periods, exact)
         if self._is_plain or self.delay or not indexed:
             return f"({exact})"
         # SQLite uses an index for one flat OR, but not for nested ones.
@@ -55,7 +49,11 @@ class Clock:
     def exactly(self, start: int, end: int) -> str:
         if self._is_plain:
             return self._between(start, end)
-        return f"{self.instant} BETWEEN {start + 1} AND {end}"
+        exact = f"{self.instant} BETWEEN {start + 1} AND {end}"
+        if not (hour := self._rough_hour) or end - start < DAY:
+            return exact
+        well_inside = f"{hour} BETWEEN {hour_of(start) + 2} AND {hour_of(end) - 2}"
+        return f"CASE WHEN {well_inside} THEN 1 ELSE {exact} END"
 
     @property
     def unreadable(self) -> str:
@@ -65,15 +63,28 @@ class Clock:
         column = self.column.sql
         return f"{column} IS NULL OR {column} <= {first} OR {column} > {last}"
 
-    def oldest(self, origin: str) -> str:
-        """A query for the first readable instant."""
+    def oldest(self, origin: str, until: int) -> str:
+        """A query for the first readable instant, which may be NULL if that is after `until`."""
         if self.column.kind not in TIMES or self.delay:
-            return (
-                f"SELECT min({self.instant}) FROM {origin} WHERE {self.exactly(EARLIEST, LATEST)}"
-            )
+            early = self.within_any([(EARLIEST, until)], indexed=until < LATEST)
+            return f"SELECT min({self.instant}) FROM {origin} WHERE {early}"
         readable = self._between(EARLIEST, LATEST)
         first = f"SELECT min({self.column.sql}) AS oldest FROM {origin} WHERE {readable}"
         return f"SELECT {self._convert('oldest')} FROM ({first}) AS earliest"
+
+    @property
+    def _rough_hour(self) -> str | None:
+        return None if self.delay else self.dialect.rough_hour(self.column, self.zone)
+
+    def _sieved(self, periods: Sequence[tuple[int, int]], exact: str) -> str:
+        """A test of the hour comes first, so that most rows are converted only once."""
+        hours = {
+            hour for start, end in periods for hour in range(hour_of(start) - 1, hour_of(end) + 2)
+        }
+        listed, hour = ", ".join(map(str, sorted(hours))), self.dialect.hour_of(self.instant)
+        if rough := self._rough_hour:  # SQLite would reorder an AND
+            return f"CASE WHEN coalesce({rough}, {hour}) IN ({listed}) THEN {exact} ELSE 0 END"
+        return f"{hour} IN ({listed}) AND ({exact})"
 
     @property
     def _is_plain(self) -> bool:

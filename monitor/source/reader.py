@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from monitor.config.model import Model
-from monitor.instants import EARLIEST
+from monitor.instants import EARLIEST, HOUR, LATEST
 from monitor.source.columns import Expression, Kind
 from monitor.source.database import Session
 from monitor.source.decoding import Decoder, Wanted
@@ -67,9 +67,15 @@ class Reader:
         fields = [field.sql for side in self._decoder().fields for field in side.values()]
         return [self.predictions.origin, self.actuals.origin, *fields]
 
-    def extent(self, session: Session, side: Side) -> Extent:
+    def extent(self, session: Session, side: Side, last: Extent = Extent()) -> Extent:  # noqa: B008
+        """The oldest row is first sought near the `last` one, which spares converting all times."""
+        until = LATEST if last.oldest is None else min(last.oldest + HOUR, LATEST)
         timeless = f"SELECT count(*) FROM {side.origin} WHERE {side.clock.unreadable}"
-        [(oldest, count)] = session.rows(f"SELECT ({side.clock.oldest(side.origin)}), ({timeless})")
+        [(oldest, count)] = session.rows(
+            f"SELECT ({side.clock.oldest(side.origin, until)}), ({timeless})"
+        )
+        if oldest is None and until < LATEST:
+            [(oldest,)] = session.rows(side.clock.oldest(side.origin, LATEST))
         return Extent(None if oldest is None else int(oldest), count)
 
     def checksum(self, session: Session, side: Side, period: Period) -> int:

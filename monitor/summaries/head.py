@@ -27,6 +27,8 @@ class Head(Struct):
     prediction_extent: Extent = Extent()
     actual_extent: Extent = Extent()
     extents_at: int = 0
+    extents_seconds: float = 0.0
+    """How long measuring them took. That follows the size of the tables, not of the history."""
     purges: list[int] = []
     """The last two instants at which the oldest prediction was found to have moved forward."""
     timeless: dict[int, int] = {}

@@ -141,6 +141,10 @@ class Dialect(ABC):
     def hour_of(self, instant: str) -> str:
         return f"({instant} - 1) / 3600000000"
 
+    def rough_hour(self, time: Expression, zone: str) -> str | None:
+        """Where that is cheaper than `as_instant`: the hour give or take one, or NULL if unsure."""
+        return None
+
     # Ids, checksums and samples
 
     def refine_id(self, ask: Ask, origin: str, column: Expression) -> Expression:

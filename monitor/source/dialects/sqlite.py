@@ -18,6 +18,7 @@ from monitor.source.dialects.base import Ask, Dialect, Driver
 from monitor.stats.table import Array
 
 _MAX_ARGUMENTS = 100
+_EPOCH_DAY = 2440587.5  # in Julian days
 _offset = lru_cache(maxsize=20_000)(wall_clock_offset)
 
 
@@ -37,6 +38,10 @@ def _instant(text: bytes, zone: str) -> int | None:
     if moment.tzinfo or not EARLIEST < instant < LATEST:
         return instant
     return instant - _offset(instant - instant % (15 * MINUTE), zone)
+
+
+def _is_date(sql: str) -> str:
+    return f"substr({sql}, 5, 1) = '-'"
 
 
 def _decoded(text: bytes) -> str:
@@ -142,13 +147,17 @@ class SQLite(Dialect):
         # julianday() is only good to the millisecond, so the fraction is taken from the text.
         # Where an offset follows the seconds instead, its hours are taken out and added back.
         fraction = f"CAST(substr({text}, 20) AS REAL)"
-        seconds = f"(julianday({text}) - 2440587.5) * 86400 - {fraction}"
+        seconds = f"(julianday({text}) - {_EPOCH_DAY}) * 86400 - {fraction}"
         micros = f"{self.as_integer(seconds)} * 1000000 + {self.as_integer(f'{fraction} * 1e6')}"
         # Python is slower, but knows time zones and more ways to write an offset.
         parsed = f"monitor_instant(CAST({text} AS BLOB), {self.literal(zone)})"
         micros = f"coalesce({micros}, {parsed})" if zone == "UTC" else parsed
         number = self.epoch_as_instant(Expression(text, Kind.DYNAMIC))
-        return f"CASE WHEN substr({text}, 5, 1) = '-' THEN {micros} ELSE {number} END"
+        return f"CASE WHEN {_is_date(text)} THEN {micros} ELSE {number} END"
+
+    def rough_hour(self, time: Expression, zone: str) -> str | None:
+        hour = f"CAST(julianday({time.sql}) * 24 AS INTEGER) - {int(_EPOCH_DAY * 24)}"
+        return f"CASE WHEN {_is_date(time.sql)} THEN {hour} END" if zone == "UTC" else None
 
     def refine_id(self, ask: Ask, origin: str, column: Expression) -> Expression:
         """Values sort by type, so the two ends show whether types are mixed."""
