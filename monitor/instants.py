@@ -15,6 +15,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 
 Instants = TypeVar("Instants")
+Period = tuple[int, int]
+"""The instants (start, end]."""
 
 
 def now() -> int:

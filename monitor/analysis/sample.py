@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.analysis.columns import Column, category_column, number_column
 from monitor.config.model import Model
-from monitor.source.reader import Period
+from monitor.instants import Period
 from monitor.source.sampling import Drawn
 from monitor.source.terms import Term
 from monitor.stats.cases import usable

@@ -1,15 +1,13 @@
 """What the steps of a cycle work on."""
 
 import time
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from monitor.config.model import Model
 from monitor.instants import DAY, hour_of
 from monitor.source.database import Database, Session, Usage
 from monitor.source.decoding import Wanted
-from monitor.source.reader import Cut, Period, Reader, Selection
+from monitor.source.reader import Reader
 from monitor.stats.rows import Rows
 from monitor.stats.table import Table
 from monitor.stats.training import Baselines, features_by_kind
@@ -47,12 +45,6 @@ class Job:
 
     def hours(self) -> Table:
         return self.summaries.hourly("hours", self.head.first_hour, self.head.last_hour)
-
-    def selections(
-        self, periods: Sequence[Period], cuts: Sequence[Cut], has_other_rows: bool = True
-    ) -> Iterator[Selection]:
-        for low, high in pairwise([None, *cuts, None]):
-            yield Selection(periods, self.head.at, low, high, has_other_rows)
 
     def assess(self, rows: Rows) -> Assessment:
         return assess(rows, self.model, self.subject.baselines, self.head.vocabulary)

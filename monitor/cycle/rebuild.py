@@ -13,7 +13,7 @@ from monitor.cycle.job import Job
 from monitor.cycle.retention import cap_flags
 from monitor.errors import SourceError
 from monitor.instants import HOUR
-from monitor.source.reader import Selection
+from monitor.source.selection import Selection
 from monitor.stats.table import Table
 from monitor.summaries.layout import Accumulator, Tables
 from monitor.summaries.links import links
@@ -35,7 +35,7 @@ def rebuild(job: Job, checkpoint: Callable[[], None], progress: Progress) -> Non
             job.measure_extents(session)
             head.cuts = job.reader.cuts(session, periods)
         head.listed_until = job.last_hour_to_list(Table())
-    batches = list(job.selections(periods, head.cuts, head.has_older_rows))
+    batches = Selection(periods, head.at, head.has_older_rows).batches(head.cuts)
     gathered, saved_at = Accumulator(), time.monotonic()
     progress(head.batches_read, len(batches))
     for tables in _summarised(job, batches[head.batches_read :]):
@@ -53,7 +53,7 @@ def rebuild(job: Job, checkpoint: Callable[[], None], progress: Progress) -> Non
             if is_due or job.summaries.load is not nothing_stored:
                 checkpoint()
             saved_at = time.monotonic()
-    head.complete, head.cuts = True, []
+    head.complete, head.cuts = True, None
     head.verified = dict.fromkeys(head.days, head.at)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from monitor.cycle.job import Job
 from monitor.cycle.retention import cap_flags
 from monitor.cycle.verify import Changes, row_counts
+from monitor.instants import Period
 from monitor.source.database import Session
-from monitor.source.reader import Period
+from monitor.source.selection import Cuts, Selection
 from monitor.stats.table import Array, Groups, Table, aggregate, concat
 from monitor.summaries import flag_rows
 from monitor.summaries.layout import Accumulator, Tables
@@ -65,8 +66,8 @@ def _reread(
         selected = [*chunk, *extra]
         # Each id has about as many rows outside the periods as inside.
         rows = 2 * sum(sizes.get(hour, 0) for period in selected for hour in hours_of(period))
-        cuts = job.reader.cuts(session, selected, 2) if rows > job.reader.batch_rows else []
-        for selection in job.selections(selected, cuts):
+        cuts = job.reader.cuts(session, selected, 2) if rows > job.reader.batch_rows else Cuts()
+        for selection in Selection(selected, head.at).batches(cuts):
             assessed = job.assess(job.reader.read(session, selection))
             for edge, accumulator in extra.items():
                 accumulator.add(summarise_edge(assessed, edge, head))

@@ -18,11 +18,11 @@ from monitor.cycle.verify import (
     find_changes,
     row_counts,
 )
-from monitor.instants import DAY, HOUR, MINUTE, hour_of
+from monitor.instants import DAY, HOUR, MINUTE, Period, hour_of
 from monitor.snapshot.accounting import unknown_before
 from monitor.snapshot.window import Stretch
 from monitor.source.database import Session
-from monitor.source.reader import Period, Reader
+from monitor.source.reader import Reader
 from monitor.summaries.head import HOURS_PER_DAY, Head
 from monitor.summaries.layout import FORMAT, Tables
 from monitor.summaries.store import Summaries

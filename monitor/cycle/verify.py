@@ -5,9 +5,8 @@ import time
 import numpy as np
 
 from monitor.cycle.job import Job
-from monitor.instants import HOUR
+from monitor.instants import HOUR, Period
 from monitor.source.database import Session
-from monitor.source.reader import Period
 from monitor.source.sides import Side
 from monitor.stats.table import Array, Groups, Table
 from monitor.summaries.head import HOURS_PER_DAY

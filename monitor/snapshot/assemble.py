@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from monitor.config.model import Model
-from monitor.instants import rfc3339
+from monitor.instants import Period, rfc3339
 from monitor.snapshot.accounting import account, waiting_ids
 from monitor.snapshot.errors import SUBSETS, Cohort, counts_of, errors_of
 from monitor.snapshot.phases import Lifetimes
@@ -12,7 +12,6 @@ from monitor.snapshot.segments import MAX_SERIES, break_down, segments_of
 from monitor.snapshot.structure import FlagKind, Snapshot, Version, Window
 from monitor.snapshot.window import Stretch
 from monitor.source.decoding import DEFAULT_VERSION
-from monitor.source.reader import Period
 from monitor.stats.rows import OTHER_LABEL
 from monitor.stats.table import MISSING, Array, Table, aggregate
 from monitor.stats.training import Baselines, baseline_for

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from monitor.config.model import Model
-from monitor.instants import hour_of
-from monitor.source.reader import Period
+from monitor.instants import Period, hour_of
 from monitor.stats.table import Table, concat
 from monitor.summaries.head import Head
 from monitor.summaries.layout import Tables

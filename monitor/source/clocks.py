@@ -8,6 +8,7 @@ from monitor.instants import (
     EARLIEST,
     HOUR,
     LATEST,
+    Period,
     hour_of,
     to_datetime,
     utc_offset,
@@ -36,7 +37,7 @@ class Clock:
     def within(self, start: int, end: int) -> str:
         return self.within_any([(start, end)])
 
-    def within_any(self, periods: Sequence[tuple[int, int]], indexed: bool = True) -> str:
+    def within_any(self, periods: Sequence[Period], indexed: bool = True) -> str:
         """An exact condition. Unless another index should serve, it can use one on the column."""
         exact = " OR ".join(f"({self.exactly(*period)})" for period in periods)
         if len(periods) > 2 and not self._is_plain:
@@ -76,7 +77,7 @@ class Clock:
     def _rough_hour(self) -> str | None:
         return None if self.delay else self.dialect.rough_hour(self.column, self.zone)
 
-    def _sieved(self, periods: Sequence[tuple[int, int]], exact: str) -> str:
+    def _sieved(self, periods: Sequence[Period], exact: str) -> str:
         """A test of the hour comes first, so that most rows are converted only once."""
         hours = {
             hour for start, end in periods for hour in range(hour_of(start) - 1, hour_of(end) + 2)

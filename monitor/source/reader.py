@@ -1,28 +1,21 @@
 """The queries that a cycle sends to the source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from msgspec import Struct
 
 from monitor.config.model import Model
-from monitor.instants import EARLIEST, HOUR, LATEST
-from monitor.source.columns import Expression, Kind
+from monitor.instants import HOUR, LATEST, Period
 from monitor.source.database import Session
 from monitor.source.decoding import Decoder, Wanted
+from monitor.source.selection import Cuts, Selection
 from monitor.source.sides import Side, build_sides
 from monitor.stats.rows import Rows
 from monitor.stats.table import Table
 
-Period = tuple[int, int]
-"""The instants (start, end]."""
-Cut = list[str]
-"""An id, as one SQL constant for each of its columns."""
-
 _SAMPLES_PER_BATCH = 100
 _MAX_BATCH_ROWS = 300_000
-_BUCKETS = 1_000_003
 
 
 class Extent(Struct, frozen=True):
@@ -30,21 +23,6 @@ class Extent(Struct, frozen=True):
 
     oldest: int | None = None
     without_time: int = 0
-
-
-@dataclass(frozen=True)
-class Selection:
-    """The ids that have a row in one of the periods, and all of their rows up to `until`."""
-
-    periods: Sequence[Period]
-    until: int
-    low: Cut | None = None
-    high: Cut | None = None
-    """With `low`, limits the ids to [low, high)."""
-    has_other_rows: bool = True
-    """False spares the search for rows outside the periods, where there are none."""
-    share: float = 1.0
-    """Below 1, only a sample of the ids, chosen by their hashes."""
 
 
 class Reader:
@@ -93,81 +71,37 @@ class Reader:
         found = np.array([(int(h), n, _wrapped(total)) for h, n, total in rows], np.int64)
         return Table(zip(("hour", "rows", "digest"), found.reshape(-1, 3).T, strict=True))
 
-    def cuts(self, session: Session, periods: Sequence[Period], weight: int = 1) -> list[Cut]:
-        """Ids, from a random sample, that divide the periods' rows into batches.
-
-        `weight` is how many rows a read returns for each one in the periods.
-        """
+    def cuts(self, session: Session, periods: Sequence[Period], weight: int = 1) -> Cuts:
+        """From a random sample. A read returns `weight` rows for each one in the periods."""
         rows = max(self.batch_rows // weight, 1)
         chosen = self.dialect.one_in(max(rows // _SAMPLES_PER_BATCH, 1))
         sample = " UNION ALL ".join(
-            f"SELECT {_columns(side)} FROM {side.origin}"
-            f" WHERE {chosen} AND ({side.clock.within_any(periods)}) AND NOT ({_lacks_id(side)})"
+            f"SELECT CASE WHEN {side.lacks_id} THEN {side.clock.instant} END AS lone, {side.id}"
+            f" FROM {side.origin} WHERE {chosen} AND ({side.clock.within_any(periods)})"
             for side in self.sides
         )
-        order = ", ".join(str(at + 1) for at in range(len(self.predictions.ids)))
-        ids = session.rows(f"SELECT * FROM ({sample}) AS sample ORDER BY {order}")
+        order = ", ".join(str(at + 2) for at in range(len(self.predictions.ids)))
+        found = session.rows(f"SELECT * FROM ({sample}) AS sample ORDER BY {order}")
+        ids = [row[1:] for row in found if row[0] is None]
+        times = sorted(int(row[0]) for row in found if row[0] is not None)
         step = min(_SAMPLES_PER_BATCH, rows)
-        return [
-            [self.dialect.literal(part) for part in id] for id in dict.fromkeys(ids[step::step])
-        ]
+        return Cuts(
+            [list(map(self.dialect.literal, id)) for id in dict.fromkeys(ids[step::step])],
+            sorted(set(times[step::step])),
+        )
 
     def read(self, session: Session, selection: Selection) -> Rows:
         decoder = self._decoder()
         fetched = []
         for side, fields in zip(self.sides, decoder.fields, strict=True):
-            columns = session.columns(list(fields.values()), self._selected_rows(side, selection))
+            columns = session.columns(list(fields.values()), selection.rows(side, self.sides))
             fetched.append(dict(zip(fields, columns, strict=True)))
         return decoder.rows(*fetched)
 
     def _decoder(self) -> Decoder:
         return Decoder(self.dialect, self._model, self.sides, self.attributes, self._wanted)
 
-    def _selected_rows(self, side: Side, selection: Selection) -> str:
-        own = f"{side.origin} WHERE {_selected(side, selection)}"
-        if not selection.has_other_rows:
-            return own
-        ids = " UNION ALL ".join(
-            f"SELECT {_columns(each)} FROM {each.origin} WHERE {_selected(each, selection)}"
-            for each in self.sides
-        )
-        (start, end), *more = selection.periods
-        if not more and end == selection.until:
-            elsewhere = side.clock.exactly(EARLIEST, start)
-        else:
-            inside = side.clock.within_any(selection.periods, indexed=False)
-            elsewhere = f"{side.clock.exactly(EARLIEST, selection.until)} AND NOT ({inside})"
-        # As a derived table, since MySQL would run a bare UNION again for every row.
-        among = f"({_columns(side)}) IN (SELECT * FROM ({ids}) AS ids)"
-        others = f"{side.origin} WHERE {among} AND {elsewhere}"
-        return f"(SELECT * FROM {own} UNION ALL SELECT * FROM {others}) AS selected"
-
 
 def _wrapped(total: int) -> int:
     """As a sum of 64-bit integers wraps around in NumPy."""
     return (int(total) + 2**63) % 2**64 - 2**63
-
-
-def _columns(side: Side) -> str:
-    return ", ".join(column.sql for column in side.ids)
-
-
-def _lacks_id(side: Side) -> str:
-    return " OR ".join(f"{column.sql} IS NULL" for column in side.ids)
-
-
-def _selected(side: Side, selection: Selection) -> str:
-    """Rows without an id go with the first batch."""
-    low, high, dialect = selection.low, selection.high, side.clock.dialect
-    id = dialect.row([column.sql for column in side.ids])
-    tests = [side.clock.within_any(selection.periods, indexed=not (low or high))]
-    if low:
-        tests += [f"{id} >= ({', '.join(low)})", f"NOT ({_lacks_id(side)})"]
-    if high:
-        tests.append(f"{id} < ({', '.join(high)})" + ("" if low else f" OR {_lacks_id(side)}"))
-    if selection.share < 1:
-        texts = [Expression(f"({dialect.as_text(column)})", Kind.TEXT) for column in side.ids]
-        tests.append(
-            f"abs({dialect.digest(texts)} % {_BUCKETS}) < {selection.share * _BUCKETS:.0f}"
-        )
-    return " AND ".join(f"({test})" for test in tests)

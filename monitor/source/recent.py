@@ -29,7 +29,7 @@ class Recent:
         )
         for each, fields in zip(reader.sides, decoder.fields, strict=True):
             origin = (
-                f"(SELECT * FROM {each.origin} WHERE ({_id(each)}) IN"
+                f"(SELECT * FROM {each.origin} WHERE ({each.id}) IN"
                 f" (SELECT * FROM {self._newest_ids(side, until or self._now)})"
                 f" AND {each.clock.exactly(EARLIEST, self._now)} LIMIT {MAX_ROWS}) AS selected"
             )
@@ -71,7 +71,3 @@ class Recent:
             f"(SELECT {named} FROM {side.origin} WHERE {side.clock.exactly(EARLIEST, until)}"
             f" ORDER BY {order} LIMIT {SAMPLE}) AS newest"
         )
-
-
-def _id(side: Side) -> str:
-    return ", ".join(column.sql for column in side.ids)

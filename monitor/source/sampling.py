@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from monitor.config.model import Model
+from monitor.instants import Period
 from monitor.source.clocks import Clock
 from monitor.source.columns import Expression
 from monitor.source.database import Session
 from monitor.source.decoding import Wanted
-from monitor.source.reader import Period, Reader, Selection
+from monitor.source.reader import Reader
 from monitor.source.scope import Scope
+from monitor.source.selection import Selection
 from monitor.source.terms import Term, needs_extremes, term_of
 from monitor.stats.rows import Rows
 

@@ -28,6 +28,19 @@ class Side:
     """A double: NULL if it is not a number, NULL_VALUE if it is NULL."""
     digest: str
 
+    @property
+    def id(self) -> str:
+        return ", ".join(column.sql for column in self.ids)
+
+    @property
+    def lacks_id(self) -> str:
+        # The comparison can use an index, and the length rules out MySQL's padding.
+        empty = " OR ({0} = '' AND length({0}) = 0)"
+        return " OR ".join(
+            ("{0} IS NULL" + empty * (column.kind is Kind.TEXT)).format(column.sql)
+            for column in self.ids
+        )
+
 
 @dataclass(frozen=True)
 class Attributes:

@@ -3,18 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from itertools import pairwise
 
 import numpy as np
 
 from monitor import instants
 from monitor.config.model import Model, Relation
+from monitor.instants import Period
 from monitor.source.clocks import Clock
 from monitor.source.columns import NUMBERS, Expression, Field, Kind
 from monitor.source.database import Session
 from monitor.source.decoding import DEFAULT_VERSION, Wanted
-from monitor.source.reader import Period, Reader, Selection
+from monitor.source.reader import Reader
 from monitor.source.scope import Scope
+from monitor.source.selection import Selection
 from monitor.stats.cases import resolve
 from monitor.stats.rows import NULL_LABEL, Rows, label_of
 from monitor.stats.table import Array
@@ -127,8 +128,8 @@ class LoggedRows(SourceRows):
         periods, now = [self._period], instants.now()
         cuts = self._reader.cuts(self._session, periods, weight=2)
         batches = [
-            self._scored(self._reader.read(self._session, Selection(periods, now, low, high)))
-            for low, high in pairwise([None, *cuts, None])
+            self._scored(self._reader.read(self._session, batch))
+            for batch in Selection(periods, now).batches(cuts)
         ]
         predictions, actuals = map(np.concatenate, zip(*batches, strict=True))
         return predictions, actuals

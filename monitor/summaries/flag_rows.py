@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.instants import hour_of
-from monitor.source.reader import Period
+from monitor.instants import Period, hour_of
 from monitor.stats.rows import Labels
 from monitor.stats.table import MISSING, Array, Table, concat
 from monitor.stats.training import BELOW, NumericFeature, is_breach

@@ -3,7 +3,8 @@
 from msgspec import Struct, field
 
 from monitor.instants import hour_of
-from monitor.source.reader import Cut, Extent
+from monitor.source.reader import Extent
+from monitor.source.selection import Cuts
 from monitor.stats.table import MISSING
 from monitor.summaries.vocabulary import Vocabulary
 
@@ -21,7 +22,7 @@ class Head(Struct):
 
     complete: bool = False
     """False during a first read, which has got as far as `batches_read` of its `cuts`."""
-    cuts: list[Cut] | None = None
+    cuts: Cuts | None = None
     batches_read: int = 0
 
     prediction_extent: Extent = Extent()

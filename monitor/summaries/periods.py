@@ -5,8 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from monitor.instants import HOUR, hour_of
-from monitor.source.reader import Period
+from monitor.instants import HOUR, Period, hour_of
 from monitor.stats.table import Array
 
 

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.instants import HOUR, hour_of
-from monitor.source.reader import Period
+from monitor.instants import HOUR, Period, hour_of
 from monitor.stats import moments
 from monitor.stats.cases import usable
 from monitor.stats.percentiles import bin_of

@@ -7,7 +7,7 @@ import pytest
 from monitor.config.values import parse_url
 from monitor.cycle import rebuild
 from monitor.errors import SourceError
-from monitor.source.database import Database
+from monitor.source.database import Database, Session
 from monitor.source.dialects.base import Dialect
 from monitor.source.reader import Reader
 from tests.support.product import Product
@@ -101,3 +101,23 @@ def test_a_first_read_carries_on_after_a_failure_and_is_not_served_half_read(
     found = product.metrics(NOW + MINUTE)
     assert lows[attempted] is not None, "it started over"
     assert (found.value("scored_predictions", **WEEK), found.value("mae", **WEEK)) == (300, 2)
+
+
+@pytest.mark.parametrize("blank", [None, ""])
+def test_rows_without_an_id_are_read_in_batches_too(url, blank, tmp_path, monkeypatch):
+    sizes, fetch = [], Session.columns
+
+    def measured(*arguments):
+        columns = fetch(*arguments)
+        sizes.append(len(columns[0]))
+        return columns
+
+    monkeypatch.setattr(Session, "columns", measured)
+    monkeypatch.setattr(Dialect, "batch_values", 400)
+    ids, asked = [blank] * 990 + list("abcdefghij"), [NOW - n * MINUTE for n in range(1000)]
+    store(url, "predictions", {"id": ids, "asked_at": asked, "predicted": 2.0})
+    store(url, "actuals", {"id": ["a", blank], "arrived_at": NOW, "actual": 3.0})
+    found = Product(tmp_path, url, model()).metrics(NOW)
+    assert found.value("skipped_rows", window="7d", reason="no_id") == 991
+    assert found.value("scored_predictions", **WEEK) == 1
+    assert max(sizes) < 200
