@@ -1,11 +1,20 @@
 """The chart's pod without a kubelet: the image's files and the pod's volumes under bubblewrap."""
 
 import os
+import signal
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.deploy.tools import run
 from tests.support.processes import eventually, free_port, program, running
 from tests.support.product import Daemon
+
+
+def stop(sandbox):
+    """As a kubelet does, with SIGTERM to the command itself."""
+    if sandbox.poll() is None:
+        pid = sandbox.pid
+        os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), signal.SIGTERM)
 
 
 class Pod:
@@ -25,7 +34,7 @@ class Pod:
     def running(self):
         command = [*self._sandbox(), *self.image["Entrypoint"], *self.release.container["args"]]
         log = self.folder / "pod.log"
-        with running([program("bwrap"), *command], log) as process:
+        with running([program("bwrap"), *command], log, stop=stop) as process:
             daemon = Daemon(process, f"http://{self.address}", log)
             eventually(lambda: process.poll() is not None or daemon.get("/readyz"))
             assert process.poll() is None, log.read_text()
@@ -43,7 +52,7 @@ class Pod:
             words.append(path)
         words += ["--dev", "/dev", "--proc", "/proc", "--chdir", self.image["WorkingDir"]]
         # As in a container it is process 1, which ignores the signals that it does not handle.
-        words += ["--unshare-pid", "--as-pid-1", "--die-with-parent"]
+        words += ["--unshare-pid", "--as-pid-1"]
         words += ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups"]
-        words += ["--no-new-privs", "--bounding-set=-all", "--inh-caps=-all", "--pdeathsig=KILL"]
+        words += ["--no-new-privs", "--bounding-set=-all", "--inh-caps=-all"]
         return [*words, "env", "--ignore-environment", *self.image["Env"]]

@@ -1,8 +1,6 @@
 """The Dockerfile, built with buildah and run as the chart's pod."""
 
 import json
-import os
-import signal
 import tomllib
 from pathlib import Path
 
@@ -82,9 +80,7 @@ def test_everything_works_on_a_read_only_root(make_pod, image, postgresql_url):
         pod.exec(*health_check)
         for words in (["check"], ["once"], ["flags", "m"], ["report", "m", "--out=/tmp/m.html"]):
             pod.exec("model-monitor", *words)
-        pid = daemon.process.pid
-        os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), signal.SIGTERM)
-        assert daemon.process.wait(60) == 0
+    assert daemon.process.returncode == 0
     pod.exec(*health_check, succeeds=False)
     assert (pod.folder / "var/lib/model-monitor/monitor.db").stat().st_size
     assert {json.loads(line)["level"] for line in daemon.log.read_text().splitlines()} == {"info"}
