@@ -59,11 +59,11 @@ def epoch(per_second):
 
 class Source:
     def __init__(self, url, folder):
-        self.url, self.folder, self.types = url, folder, TYPES[url.partition(":")[0]]
-        self.name = url.partition(":")[0].replace("mysql", "mariadb")  # they spell SQL alike
+        self.url, self.folder, self.scheme = url, folder, url.partition(":")[0]
+        self.name = self.scheme.replace("mysql", "mariadb")  # they spell SQL alike
 
     def sql(self, *statements):
-        spelt = (sql.format_map(self.types) for sql in statements)
+        spelt = (sql.format_map(TYPES[self.scheme]) for sql in statements)
         execute(
             self.url, *(sql.replace('"', "`") if self.name == "mariadb" else sql for sql in spelt)
         )
