@@ -23,6 +23,8 @@ cd /clone
 """
 KERNEL_OPTIONS = (
     "root=/dev/vda rw console=ttyS0 quiet panic=-1 systemd.hostname=localhost"
+    # NumPy's argsort crashes on the AVX2 that QEMU 7.2 emulates, in the sandbox or out of it.
+    " systemd.setenv=NPY_DISABLE_CPU_FEATURES=X86_V3"
     ' systemd.run="/bin/bash /steps/guest.sh"'
     " systemd.run_success_action=poweroff systemd.run_failure_action=poweroff"
 )
