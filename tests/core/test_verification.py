@@ -1,5 +1,6 @@
 """A daemon that cannot afford to verify everything in every cycle."""
 
+import time
 from datetime import timedelta
 
 from monitor.config.load import load_settings
@@ -7,6 +8,7 @@ from monitor.cycle.oneoff import open_subject
 from monitor.cycle.run import run_cycle
 from monitor.cycle.tracker import Effort
 from monitor.instants import MINUTE, from_datetime
+from monitor.source.reader import Reader
 from monitor.state.store import open_state
 from tests.support.product import Product
 from tests.support.tables import NOW, execute, model, store
@@ -33,3 +35,22 @@ def test_old_days_take_turns_and_the_delay_is_shown(tmp_path, sqlite_url):
     assert errors[0] == 1, "the recent correction shows at once, and the old one waits its turn"
     assert errors[-1] == 2
     assert snapshots[0].verified_at <= start + MINUTE < snapshots[-1].verified_at < snapshots[-1].at
+
+
+def test_a_table_that_is_slow_to_scan_is_scanned_hourly(tmp_path, sqlite_url, monkeypatch):
+    scans, extent = [], Reader.extent
+
+    def slow_extent(*arguments):
+        scans.append(time.sleep(0.2))
+        return extent(*arguments)
+
+    monkeypatch.setattr(Reader, "extent", slow_extent)
+    store(sqlite_url, "predictions", [{"id": 1, "asked_at": NOW, "predicted": 1.0}])
+    store(sqlite_url, "actuals", [{"id": 1, "arrived_at": NOW, "actual": 1.0}])
+    settings, counts = load_settings(Product(tmp_path, sqlite_url, model()).config), []
+    with open_state(settings.state) as state, open_subject(settings, state, "m") as subject:
+        for minute, budget in [(0, 1), (1, 1), (62, 1), (63, 1000)]:
+            at = from_datetime(NOW) + minute * MINUTE
+            run_cycle(subject, state.cache("m"), at, Effort(budget))
+            counts.append(len(scans) // 2)
+    assert counts == [1, 1, 2, 3]
