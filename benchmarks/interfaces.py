@@ -23,7 +23,15 @@ _COMMANDS = [
     "report m --out {folder}/report.html",
     "baseline m --version timed --table predictions",  # last, as the next cycle starts over
 ]
-_ENDPOINTS = ["/metrics", "/healthz", "/", "/models/m"]
+_ENDPOINTS = [
+    "/metrics",
+    "/healthz",
+    "/",
+    "/models/m",
+    "/flags/m",
+    "/flags/m?q=123",
+    "/api/models/m",
+]
 _REQUESTS = 30
 _MANY_MODELS = 50
 
